@@ -1,0 +1,52 @@
+"""Compare methods in simulation studies: hierarchical posteriors beside classical intervals.
+
+Names are imported on first use, so ``import bayesbench`` costs nothing.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from bayesbench import classical
+    from bayesbench.analysis.comparison import Comparison
+    from bayesbench.data.design import Fallback
+    from bayesbench.models.priors import Prior
+    from bayesbench.models.spec import Model
+    from bayesbench.study import Study, compare_summaries, example_path, example_study
+
+_HOMES = {
+    "Comparison": "analysis.comparison",
+    "Fallback": "data.design",
+    "Model": "models.spec",
+    "Prior": "models.priors",
+    "Study": "study",
+    "compare_summaries": "study",
+    "example_path": "study",
+    "example_study": "study",
+}
+
+__all__ = [
+    "Comparison",
+    "Fallback",
+    "Model",
+    "Prior",
+    "Study",
+    "classical",
+    "compare_summaries",
+    "example_path",
+    "example_study",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "classical":
+        return importlib.import_module("bayesbench.classical")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"bayesbench.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'bayesbench' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Comparison, ranking, performance, sensitivity, planning and calibration."""

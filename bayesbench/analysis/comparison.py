@@ -1,0 +1,236 @@
+"""The comparison of two methods."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayesbench.analysis import classical_rows, tables
+from bayesbench.analysis.contrast import Contrast
+from bayesbench.analysis.convergence import Mixing, converged_posterior
+from bayesbench.analysis.draws import as_dataset
+from bayesbench.analysis.factors import Factors
+from bayesbench.analysis.request import Request
+from bayesbench.analysis.result import Result, output
+from bayesbench.analysis.tables import Row
+from bayesbench.data import checks
+from bayesbench.data.arrays import Floats, Label
+from bayesbench.data.runs import match
+from bayesbench.data.table import ScoreTable
+from bayesbench.models.evidence import Evidence
+from bayesbench.models.posterior import Posterior, uses_counts
+from bayesbench.models.stack import arviz_container
+
+if TYPE_CHECKING:
+    import xarray as xr
+    from matplotlib.axes import Axes
+
+_COLUMNS = ["estimate", "se", "lower", "upper", "p_better", "interval", "verdict"]
+
+
+def compare(table: ScoreTable, a: Label, b: Label, request: Request) -> "Comparison":
+    """Compare two methods of a study."""
+    if len(set(table.locate([a, b]))) == 1:
+        raise ValueError(f"a and b are both '{a}'. Name two different methods.")
+    return Comparison.fit(request.contrast(match(table, [a, b])), request)
+
+
+def evidence_for(contrast: Contrast, request: Request, factors: Factors | None) -> Evidence:
+    """Reduce a contrast to what the requested model needs."""
+    student = request.model.likelihood == "student"
+    return contrast.evidence(factors.matrix[:, 1:] if factors else None, replicates=student)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result):
+    """Two methods compared: the hierarchical posterior beside the classical intervals.
+
+    Estimates are ``a - b``, or ``a / b`` for ratios, whichever direction is better.
+    """
+
+    contrast: Contrast
+    request: Request
+    fitted: Posterior
+    mixing: Mixing
+    factors: Factors | None = None
+
+    @classmethod
+    def fit(cls, contrast: Contrast, request: Request) -> "Comparison":
+        """Sample the posterior of ``contrast``."""
+        request.require_support(contrast)
+        factors = Factors.parse(request.factors, contrast) if request.factors else None
+        evidence = evidence_for(contrast, request, factors)
+        fitted, mixing = converged_posterior(evidence, request.model, request.sampling)
+        return cls(contrast, request, fitted, mixing, factors)
+
+    @property
+    def a(self) -> Label:
+        """The method that verdicts speak of."""
+        return self.contrast.a
+
+    @property
+    def b(self) -> Label:
+        """The method that it is compared with."""
+        return self.contrast.b
+
+    @property
+    def seed(self) -> int:
+        """The seed that reproduces this fit."""
+        return self.request.seed
+
+    @property
+    def targets(self) -> list[str]:
+        """The questions that the design can answer."""
+        return classical_rows.supported_targets(self.contrast)
+
+    def draws_of(self, target: str) -> Floats:
+        """One quantity's draws, chain after chain; on the log scale for ratios."""
+        if target == "win_rate":
+            return (1 + self.contrast.design.sign * self.fitted.quantities["net_wins"]) / 2
+        return self.fitted.quantities[target]
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """One row for each target and approach.
+
+        Posterior rows give the median, the SD and an equal-tailed interval. ``p_better`` and
+        ``verdict`` speak of ``a``.
+        """
+        checks.share("level", level)
+        rows = {}
+        for target in self.targets:
+            rows[target, "classical"] = self.classical_row(target, level)
+            rows[target, "posterior"] = self.posterior_row(target, level)
+        columns = _COLUMNS + ["p_equivalent"] * (self.request.margin is not None)
+        ordered = {
+            key: {name: row.get(name, np.nan) for name in columns} for key, row in rows.items()
+        }
+        return tables.from_rows(ordered, ["target", "approach"])
+
+    def classical_row(self, target: str, level: float = 0.95) -> Row:
+        """One classical row of the summary, as a dictionary."""
+        rule = self.request.rule(self.contrast, target)
+        interval = inner = classical_rows.classical_row(self.contrast, target, level)
+        if rule.margin is not None:
+            inner = classical_rows.classical_row(self.contrast, target, rule.inner_level(level))
+        verdict = rule.verdict((interval.lower, interval.upper), (inner.lower, inner.upper))
+        row = tables.from_interval(interval) | {"interval": interval.name, "verdict": verdict}
+        return row if target == "win_rate" else self.on_scale(row)
+
+    def posterior_row(self, target: str, level: float = 0.95) -> Row:
+        """One posterior row of the summary, as a dictionary."""
+        rule, draws = self.request.rule(self.contrast, target), self.draws_of(target)
+        row = inner = tables.from_draws(draws, level)
+        if rule.margin is not None:
+            inner = tables.from_draws(draws, rule.inner_level(level))
+        row = row | {
+            "p_better": float(rule.p_better(draws)),
+            "interval": "equal-tailed",
+            "verdict": rule.verdict((row["lower"], row["upper"]), (inner["lower"], inner["upper"])),
+            "p_equivalent": rule.p_equivalent(draws),
+        }
+        return row if target == "win_rate" else self.on_scale(row)
+
+    def on_scale(self, row: Row) -> Row:
+        """Move a row to the scale that was asked for."""
+        return tables.exponentiated(row) if self.contrast.ratio else row
+
+    def scenarios(self, level: float = 0.95) -> pd.DataFrame:
+        """Each scenario's own interval beside its shrunken posterior."""
+        contrast, effect = self.contrast, self.draws_of("effect")
+        se, lower, upper, name = classical_rows.by_scenario(contrast, level)
+        raw = {"estimate": contrast.moments.mean, "se": se, "lower": lower, "upper": upper}
+        blocks = {"classical": self.on_scale(raw) | {"p_better": np.nan, "interval": name}}
+        if contrast.replicated:
+            blocks["posterior"] = self.on_scale(tables.from_draws(effect, level)) | {
+                "p_better": self.request.rule(contrast).p_better(effect),
+                "interval": "equal-tailed",
+            }
+        about = {"weight": contrast.weights}
+        if contrast.runs:
+            about["replicates"] = contrast.runs.counts.min(axis=1)
+        keys = {"scenario": contrast.scenarios.labels}
+        return tables.side_by_side(keys, {name: block | about for name, block in blocks.items()})
+
+    def heterogeneity(self, level: float = 0.95) -> pd.DataFrame:
+        """How much of the spread between scenarios is real, and how much is Monte Carlo error.
+
+        ``tau`` is the SD of the true contrasts (log ratios, for ratios), ``mc_error`` the typical
+        standard error of a scenario's mean, and ``heterogeneity_share`` is
+        ``tau**2 / (tau**2 + mc_error**2)``. Rows that the design cannot support are absent.
+        """
+        from bayesbench.analysis.heterogeneity import heterogeneity
+
+        return heterogeneity(self.contrast, self.fitted, checks.share("level", level))
+
+    @property
+    def posterior(self) -> "xr.Dataset":
+        """Draws of the targets, ``tau``, ``mc_error`` and each scenario's ``effect``."""
+        names = list(self.targets)
+        if self.contrast.replicated:
+            names += [x for x in ("tau", "mc_error", "effect") if x in self.fitted.quantities]
+        draws = {name: self.draws_of(name) for name in names}
+        if self.contrast.ratio:
+            with np.errstate(over="ignore"):
+                logs = draws.keys() - {"win_rate", "tau", "mc_error"}
+                draws |= {name: np.exp(draws[name]) for name in logs}
+        coords: dict[str, Any] = {"scenario": self.contrast.scenarios.labels}
+        if self.factors and "coefficient" in self.fitted.quantities:
+            draws |= {name: self.draws_of(name) for name in ("coefficient", "residual_tau")}
+            coords["term"] = self.factors.terms
+        dims = {"effect": ["scenario"], "coefficient": ["term"]}
+        return as_dataset(draws, self.request.chains, dims, coords)
+
+    def convergence(self, *, effects: bool = False) -> pd.DataFrame:
+        """R-hat and bulk effective sample size; with ``effects``, for every scenario too."""
+        mixings = [self.mixing]
+        if effects:
+            names = [f"effect[{label}]" for label in self.contrast.scenarios.labels]
+            by_scenario = dict(zip(names, self.draws_of("effect").T, strict=True))
+            mixings.append(Mixing.of(by_scenario, self.request.chains))
+        rows = {
+            ("win_rate" if name == "net_wins" else name,): {
+                "r_hat": m.r_hat[name],
+                "ess": m.ess[name],
+            }
+            for m in mixings
+            for name in m.ess
+        }
+        return (
+            tables.from_rows(rows, ["quantity"]) if rows else pd.DataFrame(columns=["r_hat", "ess"])
+        )
+
+    def to_arviz(self) -> Any:
+        """The draws as the installed ArviZ takes them: a DataTree, or before 1.0 InferenceData."""
+        import xarray as xr
+
+        return arviz_container(xr.DataTree.from_dict({"posterior": self.posterior}))
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """What the model was told."""
+        return evidence_for(self.contrast, self.request, self.factors)
+
+    def to_pymc(self) -> Any:
+        """The model for the scenario effects, as a ``pymc.Model`` to sample or extend.
+
+        The population rows are a second stage on its draws; the manual gives the equations.
+        """
+        from bayesbench.models import pymc_models
+
+        evidence, model = self.evidence, self.request.model
+        labels = self.contrast.scenarios.labels.tolist()
+        if evidence.counts and uses_counts(evidence, model):
+            return pymc_models.build_for_counts(
+                pymc_models.data_for_counts(evidence.counts), labels
+            )
+        if not evidence.independent_part.variance.any():
+            raise ValueError("No scenario's replicates vary, so there is no model to build.")
+        return pymc_models.build_for_means(
+            pymc_models.data_for_means(evidence, model), model, labels
+        )
+
+    def plot(self, kind: str = "forest", *, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Draw one of: forest, differences, drift, shrinkage, variance, tau, factor."""
+        return output("plots").draw(self, kind, ax, **options)  # type: ignore[no-any-return]

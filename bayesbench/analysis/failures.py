@@ -1,0 +1,40 @@
+"""Failures as results in their own right."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from bayesbench.analysis.tables import ordered_index
+from bayesbench.classical.proportions import wilson_limits
+from bayesbench.data import checks
+from bayesbench.data.arrays import Label
+from bayesbench.data.runs import count_failures, match
+from bayesbench.data.table import ScoreTable
+
+
+def failure_rates(
+    table: ScoreTable, methods: Sequence[Label], by: str, level: float
+) -> pd.DataFrame:
+    """The table of `Study.failures`. A rate by method pools that method's runs."""
+    checks.one_of("by", by, ["method", "scenario"])
+    labels = [table.methods[j] for j in table.locate(methods)]
+    tally = count_failures(table, labels)
+    counts = {"failed": tally.failed, "attempted": tally.attempted}
+    if table.design.failures is not None or not tally.failed.any():
+        runs = match(table, labels)
+        counts["analysed"] = np.zeros_like(tally.failed)
+        counts["analysed"][runs.kept] = runs.counts
+    if by == "method":
+        index = ordered_index([labels], ["method"])
+        frame = pd.DataFrame({name: x.sum(axis=0) for name, x in counts.items()}, index)
+    else:
+        scenarios = table.scenarios.labels
+        keys = [scenarios.repeat(len(labels)), labels * len(scenarios)]
+        index = ordered_index(keys, ["scenario", "method"])
+        frame = pd.DataFrame({name: x.ravel() for name, x in counts.items()}, index)
+    frame = frame[frame["attempted"] > 0]
+    rate = frame["failed"] / frame["attempted"]
+    lower, upper = wilson_limits(rate, frame["attempted"], level)
+    se = np.sqrt(rate * (1 - rate) / frame["attempted"])
+    return frame.assign(estimate=rate, se=se, lower=lower, upper=upper)

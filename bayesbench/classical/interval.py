@@ -1,0 +1,79 @@
+"""The result of a classical procedure, and the t interval that most of them end in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from bayesbench.data import checks
+from bayesbench.data.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate with its standard error and limits.
+
+    ``name`` says how the limits were made. ``df`` is infinite unless they come from a t.
+    """
+
+    estimate: float
+    se: float
+    lower: float
+    upper: float
+    level: float
+    name: str
+    df: float = np.inf
+
+    @property
+    def p_value(self) -> float:
+        """The two-sided p-value of ``estimate / se`` against zero."""
+        if self.se == 0:
+            return float(self.estimate == 0)
+        return float(2 * special.stdtr(self.df, -abs(self.estimate) / self.se))
+
+
+def critical(level: float, df: ArrayLike = np.inf) -> Floats:
+    """Return the two-sided critical value of Student's t, or of the normal when df is infinite."""
+    return np.asarray(special.stdtrit(df, (1 + checks.share("level", level)) / 2))
+
+
+def t_interval(estimate: float, se: float, df: float, level: float, name: str) -> Interval:
+    """Return ``estimate`` plus and minus ``t(df)`` standard errors."""
+    estimate, se, half = float(estimate), float(se), float(critical(level, df) * se)
+    return Interval(estimate, se, estimate - half, estimate + half, level, name, float(df))
+
+
+def satterthwaite(variances: ArrayLike, df: ArrayLike) -> Floats:
+    r"""Return the degrees of freedom of a sum, over the first axis, of independent variances.
+
+    .. math:: \nu = (\sum a_s)^2 / \sum (a_s^2 / \nu_s)
+    """
+    terms = np.asarray(variances, dtype=float)
+    total = terms.sum(axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        combined = 1 / np.where(terms > 0, (terms / total) ** 2 / df, 0.0).sum(axis=0)
+    return np.where(total > 0, combined, np.sum(df, axis=0))
+
+
+def vector(name: str, values: ArrayLike, least: int = 2) -> Floats:
+    """Require a one-dimensional array of at least ``least`` finite numbers."""
+    array = np.asarray(values, dtype=float)
+    if array.ndim != 1 or len(array) < least:
+        raise ValueError(
+            f"{name} must be a list of at least {checks.counted(least, 'number')}; "
+            f"it has shape {array.shape}."
+        )
+    if not np.isfinite(array).all():
+        raise ValueError(
+            f"{name} has a missing or infinite value at position {np.isfinite(array).argmin()}. "
+            "Remove it, or use a Study with a failure policy."
+        )
+    return array
+
+
+def same_length(**arrays: Floats) -> None:
+    """Require arrays that match one to one."""
+    if len({len(array) for array in arrays.values()}) > 1:
+        sizes = ", ".join(f"{name} has {len(array)}" for name, array in arrays.items())
+        raise ValueError(f"These must have the same length, but {sizes}.")

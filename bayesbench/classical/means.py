@@ -1,0 +1,199 @@
+"""Intervals for mean contrasts: in one scenario, over a fixed set, and over a population."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import special
+
+from bayesbench.classical.interval import Interval, same_length, satterthwaite, t_interval, vector
+from bayesbench.data import checks
+from bayesbench.data.arrays import Floats
+
+
+@dataclass(frozen=True)
+class PairedInterval(Interval):
+    """A paired t interval, and what the pairing was worth.
+
+    ``variance_saved`` is the share of the unpaired variance that pairing removed. It is
+    negative when the scores are negatively correlated, and NaN if only differences were given.
+    """
+
+    sd: float = np.nan
+    variance_saved: float = np.nan
+
+
+@dataclass(frozen=True)
+class Equivalence:
+    """Two one-sided tests. ``interval`` is the one at ``2 * level - 1`` that decides them."""
+
+    equivalent: bool
+    p_value: float
+    margin: float
+    interval: Interval
+
+
+def effective_count(count: ArrayLike, test_share: float | None) -> Floats:
+    r"""Return the number of independent replicates that overlapping splits are worth.
+
+    With a share :math:`q` held out, the mean of :math:`n` splits has variance
+    :math:`s^2 (1/n + q/(1-q))` (Nadeau and Bengio 2003).
+    """
+    splits = np.asarray(count, dtype=float)
+    if test_share is None:
+        return splits
+    return splits / (1 + splits * checks.share("test_share", test_share) / (1 - test_share))
+
+
+def paired_t(
+    a: ArrayLike,
+    b: ArrayLike | None = None,
+    level: float = 0.95,
+    *,
+    test_share: float | None = None,
+) -> PairedInterval:
+    r"""The t interval for the mean of ``a - b``, or of ``a`` if it already holds differences.
+
+    .. math:: \bar d \pm t_{R-1} \, s_d / \sqrt{R}
+
+    Two Series are matched on their index; anything else by position.
+
+    Examples
+    --------
+    >>> result = paired_t([0.70, 0.80, 0.90], [0.69, 0.78, 0.87])
+    >>> round(result.se, 5), round(result.variance_saved, 3)
+    (0.00577, 0.994)
+    """
+    if isinstance(a, pd.Series) and isinstance(b, pd.Series) and not a.index.equals(b.index):
+        if not (a.index.is_unique and b.index.is_unique and set(a.index) == set(b.index)):
+            raise ValueError(
+                "a and b are Series with different index labels. Index both by replicate, or "
+                "pass arrays to pair them by position."
+            )
+        b = b.reindex(a.index)
+    differences, saved = vector("a", a), np.nan
+    if b is not None:
+        first, second = differences, vector("b", b)
+        same_length(a=first, b=second)
+        differences = first - second
+        if (unpaired := first.var() + second.var()) > 0:
+            saved = float(1 - differences.var() / unpaired)
+    count, sd = len(differences), float(differences.std(ddof=1))
+    se = sd / float(np.sqrt(effective_count(count, test_share)))
+    name = "paired t" if test_share is None else "corrected t"
+    interval = t_interval(differences.mean(), se, count - 1, level, name)
+    return PairedInterval(**vars(interval), sd=sd, variance_saved=saved)
+
+
+def weighted_t(
+    means: ArrayLike,
+    sds: ArrayLike,
+    counts: ArrayLike,
+    weights: ArrayLike | None = None,
+    level: float = 0.95,
+    *,
+    normal: bool = False,
+) -> Interval:
+    r"""The interval for a weighted average over exactly these scenarios.
+
+    .. math:: \sum w_s \bar d_s \pm t_\nu \sqrt{\sum w_s^2 s_s^2 / R_s}
+
+    with Satterthwaite's :math:`\nu`, or a normal quantile if ``normal``. Weights default to
+    equal, never to the replicate counts.
+
+    Examples
+    --------
+    >>> result = weighted_t([0.04, -0.01, 0.02], [0.06, 0.04, 0.05], [20, 20, 20])
+    >>> round(result.estimate, 4), round(result.se, 5)
+    (0.0167, 0.00654)
+    """
+    mean, sd, count = vector("means", means, 1), vector("sds", sds, 1), vector("counts", counts, 1)
+    weight = np.ones(len(mean)) if weights is None else vector("weights", weights, 1)
+    same_length(means=mean, sds=sd, counts=count, weights=weight)
+    if (sd < 0).any() or (count < 2).any():
+        raise ValueError("Each of sds must be 0 or more, and each of counts at least 2.")
+    if (weight < 0).any() or not weight.any():
+        raise ValueError("weights must be 0 or more, and not all 0.")
+    weight = weight / weight.sum()
+    terms = weight**2 * sd**2 / count
+    df = np.inf if normal else float(satterthwaite(terms, count - 1))
+    name = "weighted normal" if normal else "weighted t"
+    return t_interval(float(weight @ mean), np.sqrt(terms.sum()), df, level, name)
+
+
+def scenario_t(means: ArrayLike, level: float = 0.95) -> Interval:
+    r"""The interval for the mean of the population that the scenarios were drawn from.
+
+    .. math:: \bar d \pm t_{S-1} \, s / \sqrt{S}
+
+    Examples
+    --------
+    >>> result = scenario_t([-0.02, 0.0, 0.01, 0.02, 0.03, 0.05])
+    >>> round(result.lower, 4), round(result.upper, 4)
+    (-0.0105, 0.0405)
+    """
+    mean = vector("means", means)
+    se = mean.std(ddof=1) / np.sqrt(len(mean))
+    return t_interval(mean.mean(), se, len(mean) - 1, level, "scenario t")
+
+
+def new_replicate(differences: ArrayLike, level: float = 0.95) -> Interval:
+    r"""The prediction interval for the difference on one more data set.
+
+    .. math:: \bar d \pm t_{R-1} \, s_d \sqrt{1 + 1/R}
+
+    Examples
+    --------
+    >>> round(new_replicate([0.01, 0.03, 0.02, 0.04]).upper, 4)
+    0.0709
+    """
+    return _prediction(vector("differences", differences), level)
+
+
+def new_scenario(means: ArrayLike, level: float = 0.95) -> Interval:
+    r"""The prediction interval for the contrast in one more scenario.
+
+    .. math:: \bar d \pm t_{S-1} \, s \sqrt{1 + 1/S}
+
+    Examples
+    --------
+    >>> round(new_scenario([-0.02, 0.0, 0.01, 0.02, 0.03, 0.05]).upper, 4)
+    0.0824
+    """
+    return _prediction(vector("means", means), level)
+
+
+def _prediction(values: Floats, level: float) -> Interval:
+    se = values.std(ddof=1) * np.sqrt(1 + 1 / len(values))
+    return t_interval(values.mean(), se, len(values) - 1, level, "t prediction")
+
+
+def equivalence(result: Interval, margin: float) -> Equivalence:
+    """Test whether the contrast behind a t interval lies within ``margin`` of zero.
+
+    Each one-sided test has size ``1 - result.level``. An interval that merely contains zero
+    is no evidence of equivalence.
+
+    Examples
+    --------
+    >>> equivalence(paired_t([0.01, 0.03, 0.02, 0.04]), margin=0.05).equivalent
+    True
+    """
+    checks.positive("margin", margin)
+    if result.level <= 0.5:
+        raise ValueError(f"An equivalence test needs a level above 0.5, not {result.level}.")
+    inner = t_interval(result.estimate, result.se, result.df, 2 * result.level - 1, result.name)
+    room = margin - abs(result.estimate)
+    p_value = special.stdtr(result.df, -room / result.se) if result.se else room <= 0
+    return Equivalence(
+        -margin < inner.lower and inner.upper < margin, float(p_value), margin, inner
+    )
+
+
+def sd_limits(sd: float, df: float, level: float) -> tuple[float, float]:
+    """Return the chi-squared limits for a normal standard deviation."""
+    if np.isinf(df):
+        return sd, sd
+    lower, upper = sd * np.sqrt(df / special.chdtri(df, [(1 - level) / 2, (1 + level) / 2]))
+    return float(lower), float(upper)

@@ -1,0 +1,170 @@
+"""Inverse-variance random-effects meta-analysis and meta-regression."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize, special
+
+from bayesbench.classical.interval import Interval, same_length, t_interval, vector
+from bayesbench.data import checks
+from bayesbench.data.arrays import Floats
+
+
+@dataclass(frozen=True)
+class RandomEffects(Interval):
+    """The pooled mean, and the heterogeneity around it.
+
+    ``tau2_lower`` and ``tau2_upper`` are the Q-profile limits, ``q`` is Cochran's statistic,
+    and ``i2`` is a share between 0 and 1.
+    """
+
+    tau2: float = np.nan
+    tau2_lower: float = np.nan
+    tau2_upper: float = np.nan
+    q: float = np.nan
+    i2: float = np.nan
+    typical_variance: float = np.nan
+
+    @property
+    def tau(self) -> float:
+        """The standard deviation of the true effects."""
+        return float(np.sqrt(self.tau2))
+
+
+@dataclass(frozen=True, eq=False)
+class MetaRegression:
+    """REML coefficients, with Knapp and Hartung's covariance on ``df`` degrees of freedom."""
+
+    coefficients: Floats
+    covariance: Floats
+    df: int
+    tau2: float
+
+
+@dataclass(frozen=True, eq=False)
+class _WeightedFit:
+    """Weighted least squares at one value of tau squared; ``P`` is its residual-forming matrix."""
+
+    coefficients: Floats
+    covariance: Floats
+    q: float
+    trace_p: float
+    restricted_score: float
+    restricted_log_likelihood: float
+
+
+def _fit(y: Floats, v: Floats, design: Floats, tau2: float) -> _WeightedFit:
+    w = 1 / (v + tau2)
+    basis, triangle = np.linalg.qr(design * np.sqrt(w)[:, None])
+    inverse = np.linalg.inv(triangle)
+    coefficients = inverse @ (basis.T @ (y * np.sqrt(w)))
+    residual = y - design @ coefficients
+    q, trace_p = w @ residual**2, w @ (1 - (basis**2).sum(axis=1))
+    log_likelihood = (np.log(w).sum() - q) / 2 - np.log(np.abs(np.diag(triangle))).sum()
+    score = ((w * residual) ** 2).sum() - trace_p
+    return _WeightedFit(coefficients, inverse @ inverse.T, q, trace_p, score, log_likelihood)
+
+
+def _root(falling: Callable[[float], float], low: float, high: float) -> float:
+    if falling(low) <= 0:
+        return low
+    while falling(high) > 0:
+        high *= 4
+    return float(optimize.brentq(falling, low, high, xtol=high * 1e-14, maxiter=500))
+
+
+def _reml(y: Floats, v: Floats, design: Floats) -> float:
+    # The restricted likelihood can have several modes, so a scan precedes the root search.
+    grid = np.append(0, np.geomspace(v.min() / 10, 10 * (y.var() * len(y) + v.max()), 24))
+    best = int(np.argmax([_fit(y, v, design, tau2).restricted_log_likelihood for tau2 in grid]))
+    low, high = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+    return _root(lambda tau2: _fit(y, v, design, tau2).restricted_score, low, high)
+
+
+def _checked(estimates: ArrayLike, variances: ArrayLike) -> tuple[Floats, Floats]:
+    y, v = vector("estimates", estimates), vector("variances", variances)
+    same_length(estimates=y, variances=v)
+    if (v <= 0).any():
+        raise ValueError(
+            f"variances must be above 0, but position {int((v <= 0).argmax())} is not: it would "
+            "get infinite weight. compare_summaries handles zero variances."
+        )
+    return y, v
+
+
+def random_effects(
+    estimates: ArrayLike,
+    variances: ArrayLike,
+    level: float = 0.95,
+    *,
+    estimator: str = "reml",
+    knapp_hartung: bool = True,
+) -> RandomEffects:
+    r"""Pool estimates with weights :math:`1 / (v_s + \tau^2)`.
+
+    Precise scenarios dominate this mean. Where noisy scenarios also have the large contrasts,
+    it is far from their plain average, so it is offered for comparison only.
+
+    Parameters
+    ----------
+    estimator
+        ``"reml"`` or ``"dersimonian_laird"``, for :math:`\tau^2`.
+    knapp_hartung
+        Whether the limits use Knapp and Hartung's t rather than the normal. ``se`` is the
+        model-based standard error either way.
+
+    Examples
+    --------
+    >>> round(random_effects([0.1, 0.3, 0.8], [0.01, 0.01, 0.01]).tau2, 4)
+    0.12
+    """
+    checks.one_of("estimator", estimator, ["reml", "dersimonian_laird"])
+    y, v = _checked(estimates, variances)
+    design, df = np.ones((len(y), 1)), len(y) - 1
+    common = _fit(y, v, design, 0.0)
+    by_moments = max((common.q - df) / common.trace_p, 0.0)
+    tau2 = _reml(y, v, design) if estimator == "reml" else float(by_moments)
+    fit = _fit(y, v, design, tau2)
+    mean, se = float(fit.coefficients[0]), float(np.sqrt(fit.covariance[0, 0]))
+    if knapp_hartung:
+        limits = t_interval(mean, se * np.sqrt(fit.q / df), df, level, "Knapp-Hartung")
+    else:
+        limits = t_interval(mean, se, np.inf, level, "random effects normal")
+
+    def q_profile(tail: float) -> float:
+        target = special.chdtri(df, tail)
+        return _root(lambda t: _fit(y, v, design, t).q - target, 0.0, float(y.var() + v.min()))
+
+    typical = float(df / common.trace_p)
+    return RandomEffects(
+        **{**vars(limits), "se": se},
+        tau2=tau2,
+        tau2_lower=q_profile((1 - level) / 2),
+        tau2_upper=q_profile((1 + level) / 2),
+        q=float(common.q),
+        i2=tau2 / (tau2 + typical),
+        typical_variance=typical,
+    )
+
+
+def meta_regression(
+    estimates: ArrayLike, variances: ArrayLike, design: ArrayLike
+) -> MetaRegression:
+    r"""Fit :math:`y_s \sim N(x_s^\top \beta, v_s + \tau^2)`; ``design`` includes the intercept.
+
+    Examples
+    --------
+    >>> fit = meta_regression([1.0, 2.1, 2.9], [0.1] * 3, [[1, 0], [1, 1], [1, 2]])
+    >>> fit.coefficients.round(2).tolist()
+    [1.05, 0.95]
+    """
+    y, v = _checked(estimates, variances)
+    matrix = np.asarray(design, dtype=float)
+    same_length(estimates=y, design=matrix)
+    if (df := len(y) - matrix.shape[1]) < 1 or np.linalg.matrix_rank(matrix) < matrix.shape[1]:
+        raise ValueError("design needs independent columns, and fewer of them than rows.")
+    tau2 = _reml(y, v, matrix)
+    fit = _fit(y, v, matrix, tau2)
+    return MetaRegression(fit.coefficients, fit.covariance * fit.q / df, df, tau2)

@@ -1,0 +1,129 @@
+"""Score intervals for frequencies and their differences."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesbench.classical.interval import Interval, critical, vector
+from bayesbench.data import checks
+from bayesbench.data.arrays import Floats
+
+
+def wilson_limits(rate: ArrayLike, trials: ArrayLike, level: float) -> tuple[Floats, Floats]:
+    """Return Wilson's limits for arrays of observed rates."""
+    p, n, z = np.asarray(rate, dtype=float), np.asarray(trials, dtype=float), critical(level)
+    centre = (p + z**2 / (2 * n)) / (1 + z**2 / n)
+    half = z * np.sqrt(p * (1 - p) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
+    return np.where(p == 0, 0.0, centre - half), np.where(p == 1, 1.0, centre + half)
+
+
+def wilson(successes: float, trials: float, level: float = 0.95) -> Interval:
+    r"""Wilson's interval for a binomial proportion.
+
+    .. math::
+        \frac{\hat p + z^2/2n \pm z \sqrt{\hat p (1 - \hat p)/n + z^2/4n^2}}{1 + z^2/n}
+
+    Examples
+    --------
+    >>> result = wilson(54, 100)
+    >>> round(result.lower, 4), round(result.upper, 4)
+    (0.4426, 0.6344)
+    """
+    _require_counts(trials, successes=successes)
+    rate = float(successes / trials)
+    lower, upper = wilson_limits(rate, trials, level)
+    se = float(np.sqrt(rate * (1 - rate) / trials))
+    return Interval(rate, se, float(lower), float(upper), level, "Wilson")
+
+
+def credit_wilson(rate: float, se: float, trials: float, level: float) -> Interval:
+    """Wilson's interval at the sample size that ``se`` implies, or ``trials`` if it implies none."""
+    implied = rate * (1 - rate) / se**2 if se > 0 else trials
+    interval = wilson(rate * implied, implied, level)
+    return replace(interval, estimate=rate, se=se, name="Wilson, by credits")
+
+
+def credit_frequency(credits: ArrayLike, level: float = 0.95) -> Interval:
+    """A win frequency from one credit per replicate: 1 for a win, 1/k for a k-way tie.
+
+    Fractional credits are not binomial, so the standard error is their own,
+    and Wilson's formula takes the sample size that it implies.
+
+    Examples
+    --------
+    >>> result = credit_frequency([1, 0.5, 0, 0.5])
+    >>> result.estimate, round(result.se, 3)
+    (0.5, 0.204)
+    """
+    credit = vector("credits", credits)
+    if ((credit < 0) | (credit > 1)).any():
+        raise ValueError("credits must lie between 0 and 1.")
+    if np.isin(credit, (0, 1)).all():
+        return wilson(credit.sum(), len(credit), level)
+    se = float(credit.std(ddof=1) / np.sqrt(len(credit)))
+    return credit_wilson(float(credit.mean()), se, len(credit), level)
+
+
+def tango_limits(
+    only_a: ArrayLike, only_b: ArrayLike, pairs: ArrayLike, level: float
+) -> tuple[Floats, Floats]:
+    """Return Tango's limits for arrays of counts, by bisection on both sides at once."""
+    b, c, n = np.broadcast_arrays(only_a, only_b, pairs)
+    z = critical(level)
+    inside = np.stack([(b - c) / n] * 2)
+    outside = np.stack([-np.ones(b.shape), np.ones(b.shape)])
+    for _ in range(48):
+        d = (inside + outside) / 2
+        w = (2 * n - b + c) * d - b - c
+        q = (np.sqrt(np.maximum(w**2 + 8 * n * c * d * (1 - d), 0)) - w) / (4 * n)
+        kept = (b - c - n * d) ** 2 <= z**2 * n * (2 * q + d * (1 - d))
+        inside, outside = np.where(kept, d, inside), np.where(kept, outside, d)
+    return outside[0], outside[1]
+
+
+def tango(only_a: float, only_b: float, pairs: float, level: float = 0.95) -> Interval:
+    r"""Tango's (1998) score interval for a difference of paired proportions.
+
+    With :math:`b` pairs where only A succeeds and :math:`c` where only B does, it keeps every
+    :math:`D` with :math:`|b - c - nD| \le z \sqrt{n (2q + D(1 - D))}`, where :math:`q` is the
+    most likely chance of "only B" given :math:`D`.
+
+    Examples
+    --------
+    >>> round(tango(0, 0, 20).upper, 4)
+    0.1611
+    """
+    _require_counts(pairs, only_a=only_a, only_b=only_b)
+    lower, upper = tango_limits(only_a, only_b, pairs, level)
+    estimate = float((only_a - only_b) / pairs)
+    se = float(np.sqrt(max((only_a + only_b) / pairs - estimate**2, 0) / pairs))
+    return Interval(estimate, se, float(lower), float(upper), level, "Tango")
+
+
+def newcombe_limits(a: ArrayLike, b: ArrayLike) -> tuple[Floats, Floats]:
+    """Return Newcombe's limits from two triples of (rate, lower limit, upper limit)."""
+    (rate_a, lower_a, upper_a), (rate_b, lower_b, upper_b) = np.asarray(a), np.asarray(b)
+    below = np.hypot(rate_a - lower_a, upper_b - rate_b)
+    above = np.hypot(upper_a - rate_a, rate_b - lower_b)
+    return rate_a - rate_b - below, rate_a - rate_b + above
+
+
+def newcombe(a: Interval, b: Interval) -> Interval:
+    """Newcombe's (1998) interval for a difference of unpaired proportions, from their Wilsons.
+
+    Examples
+    --------
+    >>> result = newcombe(wilson(56, 70), wilson(48, 80))
+    >>> round(result.lower, 4), round(result.upper, 4)
+    (0.0524, 0.3339)
+    """
+    lower, upper = newcombe_limits((a.estimate, a.lower, a.upper), (b.estimate, b.lower, b.upper))
+    estimate, se = a.estimate - b.estimate, float(np.hypot(a.se, b.se))
+    return Interval(estimate, se, float(lower), float(upper), a.level, "Newcombe")
+
+
+def _require_counts(trials: float, **counts: float) -> None:
+    checks.positive("The number of trials", trials)
+    if sum(checks.non_negative(*item) for item in counts.items()) > trials * (1 + 1e-12):
+        raise ValueError(f"{' plus '.join(counts)} cannot exceed the {trials} trials.")

@@ -1,0 +1,1 @@
+"""Read, validate, pair, apply the failure policy, and reduce to per-scenario moments."""

@@ -1,0 +1,70 @@
+"""Find a column by name, and read numbers out of it without guessing."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from bayesbench.data.arrays import Flags, Floats
+from bayesbench.data.checks import counted, unknown
+
+_WORDS = {"": "nan", "na": "nan", "true": "1", "false": "0"}
+_NUMBER = r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity|nan)"
+_THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
+
+
+def fold(name: object) -> str:
+    """Reduce a column name to what matters: not its letter case or padding."""
+    return str(name).strip().casefold()
+
+
+def names(value: str | Sequence[str] | None) -> tuple[str, ...]:
+    """Read an argument that takes no column, one column or several."""
+    if value is None:
+        return ()
+    return (value,) if isinstance(value, str | int) else tuple(value)
+
+
+def column(frame: pd.DataFrame, name: str) -> pd.Series:
+    """Select a column by its exact name or, failing that, ignoring case and padding."""
+    if not isinstance(name, Hashable):
+        raise TypeError(f"A column is named by one string, not by a {type(name).__name__}.")
+    found = [i for i, heading in enumerate(frame.columns) if heading == name] or [
+        i for i, heading in enumerate(frame.columns) if fold(heading) == fold(name)
+    ]
+    if not found:
+        raise unknown("column", name, frame.columns)
+    if len(found) > 1:
+        raise ValueError(f"{len(found)} columns are named '{name}'. Rename all but one.")
+    return frame.iloc[:, found[0]]
+
+
+def numbers(values: pd.Series) -> Floats:
+    """Read a column as floats. Empty cells and ``NA`` become NaN; other text is an error."""
+    if pd.api.types.is_timedelta64_dtype(values):
+        values = values.dt.total_seconds()
+    if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_complex_dtype(values):
+        return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
+    text = values.astype("str").fillna("").str.strip().str.lower().replace(_WORDS)
+    text = text.str.replace("\N{MINUS SIGN}", "-")
+    if (words := ~text.str.fullmatch(_NUMBER).to_numpy()).any():
+        raise ValueError(
+            f"Column '{values.name}' must hold numbers, but has other text in "
+            f"{counted(int(words.sum()), 'row')}: {_first(values, words)}. Write plain numbers, "
+            "with no units or thousands separators; leave the cell empty for a failed run."
+        )
+    if (commas := text.str.contains(",", regex=False).to_numpy()).any():
+        points = text.str.contains(".", regex=False).any()
+        if points or text[commas].str.fullmatch(_THOUSANDS).all():
+            raise ValueError(
+                f"In column '{values.name}', the comma of {_first(values, commas)} could be a "
+                "decimal mark or a thousands separator. Save the numbers with decimal points "
+                "and no thousands separators."
+            )
+        text = text.str.replace(",", ".")
+    return np.asarray(text.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan))
+
+
+def _first(values: pd.Series, flagged: Flags) -> str:
+    row = int(flagged.argmax())
+    return f"'{values.iloc[row]}' in data row {row + 1}"

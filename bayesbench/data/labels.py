@@ -1,0 +1,106 @@
+"""Number the methods, scenarios and replicates of a table, keeping their labels as typed."""
+
+import contextlib
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from bayesbench.data.arrays import Ints, Label
+from bayesbench.data.checks import counted, unknown
+from bayesbench.data.columns import column
+
+
+def encode(frame: pd.DataFrame, columns: Sequence[str]) -> tuple[Ints, pd.DataFrame]:
+    """Give each row the position of its combination of ``columns``, and list the combinations.
+
+    Combinations are sorted, numerically for numbers, so the codes do not depend on row order.
+    """
+    if not columns:
+        return np.zeros(len(frame), dtype=np.int32), pd.DataFrame(index=range(1))
+    codes, levels = _encode_column(column(frame, columns[0]))
+    combinations = pd.DataFrame({columns[0]: levels})
+    for name in columns[1:]:
+        inner, levels = _encode_column(column(frame, name))
+        codes, pairs = pd.factorize(codes.astype(np.int64) * len(levels) + inner, sort=True)
+        combinations = combinations.iloc[pairs // len(levels)].reset_index(drop=True)
+        combinations[name] = levels[pairs % len(levels)]
+    return codes, combinations
+
+
+def _encode_column(values: pd.Series) -> tuple[Ints, pd.Index]:
+    codes, levels = pd.factorize(values)
+    if isinstance(levels, pd.CategoricalIndex):
+        levels = levels.astype(levels.categories.dtype)
+    is_text = not (levels.dtype.kind in "biufmM")
+    if codes.min() < 0 or (is_text and "" in levels):
+        blank = np.flatnonzero(values.isna() | (values.astype("str") == ""))
+        raise ValueError(
+            f"Column '{values.name}' is empty in {counted(len(blank), 'row')}, first in data row "
+            f"{blank[0] + 1}. Every row needs a label there: fill them in, or remove those rows."
+        )
+    if is_text:
+        levels = _as_typed(levels)
+        keys = [_sort_key(level) for level in levels.tolist()]
+        order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
+    else:
+        order = levels.argsort()
+    position = np.empty(len(order), dtype=np.int32)
+    position[order] = np.arange(len(order))
+    return position[codes], levels[order]
+
+
+def _as_typed(levels: pd.Index) -> pd.Index:
+    """Make numbers of text labels only if every one prints back the same: 10, but not 010."""
+    texts = levels.tolist()
+    for kind in (int, float):
+        with contextlib.suppress(ValueError, TypeError):
+            if all(str(kind(text)) == text and _value(text) is not None for text in texts):
+                return pd.Index([kind(text) for text in texts])
+    return levels
+
+
+def _value(label: Label) -> float | None:
+    try:
+        value = float(str(label).replace(",", "."))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+def _sort_key(label: Label) -> tuple[bool, float, str]:
+    value = _value(label)
+    return value is None, value or 0.0, str(label)
+
+
+def describe(combinations: pd.DataFrame) -> list[str]:
+    """Write each row as ``n=20, errors=normal``."""
+    parts = [[f"{name}={level}" for level in combinations[name]] for name in combinations]
+    return [", ".join(row) for row in zip(*parts, strict=True)]
+
+
+def index_of(combinations: pd.DataFrame, name: str) -> pd.Index:
+    """One label for each combination: the value itself when there is a single column."""
+    if combinations.shape[1] == 1:
+        return pd.Index(combinations.iloc[:, 0], name=name)
+    return pd.Index(describe(combinations) or ["all"], name=name)
+
+
+def locate(wanted: Iterable[Label], labels: Iterable[Label], kind: str) -> list[int]:
+    """Find labels by value or by spelling, so that ``1``, ``1.0`` and ``"1"`` name one method."""
+    labels = list(labels)
+    by_text = {str(label): i for i, label in enumerate(labels)}
+    by_value: dict[float | None, list[int]] = {}
+    for i, label in enumerate(labels):
+        by_value.setdefault(_value(label), []).append(i)
+    by_value.pop(None, None)
+
+    def position(label: Label) -> int:
+        if str(label) in by_text:
+            return by_text[str(label)]
+        if len(equal := by_value.get(_value(label), [])) == 1:
+            return equal[0]
+        raise unknown(kind, label, labels)
+
+    return [position(label) for label in wanted]

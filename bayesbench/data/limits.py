@@ -1,0 +1,18 @@
+"""The largest requests that are accepted. Each is set well above real use."""
+
+METHODS = 1_000
+SCENARIOS = 100_000
+DRAWS = 1_000_000
+CHAINS = 64
+
+# No single array may hold more numbers than this (4 GB).
+NUMBERS = 500_000_000
+
+
+def require_room(numbers: float, what: str, fix: str) -> None:
+    """Refuse, before allocating, a request for more than ``NUMBERS`` numbers."""
+    if numbers > NUMBERS:
+        raise ValueError(
+            f"{what} would take {8 * numbers / 1e9:,.1f} GB of memory, past the limit of "
+            f"{8 * NUMBERS / 1e9:.0f} GB. {fix}"
+        )

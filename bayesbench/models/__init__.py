@@ -1,0 +1,1 @@
+"""Model description, priors, the fast samplers, and the same models in PyMC."""

@@ -1,0 +1,49 @@
+"""Compile kernels once, keep them on disk, and say why the first run pauses."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+# Sums may be reordered, and so vectorised; infinities keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+}
+
+
+def kernel(function: Kernel) -> Kernel:
+    """Compile a function that Python calls."""
+    try:
+        return cast(Kernel, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # no cache folder is writable
+        return cast(Kernel, numba.njit(**_OPTIONS)(function))
+
+
+def step(function: Kernel) -> Kernel:
+    """Compile a function that only kernels call, sparing it the wrappers that Python needs."""
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Kernel, numba.njit(**options)(function))
+
+
+class _Notice(event.Listener):
+    """Numba reports a compilation only when its cache has no answer."""
+
+    given = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.given and event.data["dispatcher"].py_func.__module__.startswith("bayesbench"):
+            self.given = True
+            message = "bayesbench: compiling the sampler. It takes a few seconds, once per install."
+            print(message, file=sys.stderr, flush=True)
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())  # type: ignore[no-untyped-call]

@@ -1,0 +1,190 @@
+r"""Hierarchical models for counts: 0/1 scores, win rates and error rates.
+
+All are built from one layer, whose two hyperparameters are sampled exactly on a grid:
+
+.. math::
+    k_s \sim \mathrm{Binomial}(n_s, p_s), \qquad p_s \sim \mathrm{Beta}(m \kappa, (1 - m) \kappa)
+
+Shrinkage would bias a weighted average whenever weights and rates are related. So averages
+keep their observed shares, and take from the hierarchy only their effective sample size.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+from scipy import special
+
+from bayesbench.data.arrays import Floats, Ints
+from bayesbench.models.targets import Target
+
+# m is uniform. Below the least concentration, rates would be all but certainly 0 or 1.
+LOG_CONCENTRATION_MEAN, LOG_CONCENTRATION_SD = 2.0, 3.0
+LEAST_LOG_CONCENTRATION, MOST_LOG_CONCENTRATION = -1.0, 14.0
+# An effective sample size is smooth in the rates, so a few draws of them describe it.
+SIZE_DRAWS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Binomial:
+    """Successes and trials by scenario. Overlapping splits make them fractional."""
+
+    successes: Floats
+    trials: Floats
+
+    def take(self, scenarios: Ints) -> Self:
+        """Select or reorder scenarios."""
+        return type(self)(self.successes[scenarios], self.trials[scenarios])
+
+    @property
+    def failures(self) -> Floats:
+        """Trials that were not successes."""
+        return np.maximum(self.trials - self.successes, 0)
+
+    def hyperparameters(self, size: int, rng: Generator) -> Floats:
+        """Draw rows of (logit m, log kappa)."""
+        log_kappa = np.linspace(LEAST_LOG_CONCENTRATION, MOST_LOG_CONCENTRATION, 21)
+        kappa_step = log_kappa[1] - log_kappa[0]
+        # The second pass spends all its points where the first found the posterior.
+        mass = self._grid(log_kappa, np.linspace(-6, 6, 9))[2].max(axis=1)
+        low, high = log_kappa[mass > mass.max() - 9][[0, -1]]
+        edges = np.linspace(max(low - kappa_step, LEAST_LOG_CONCENTRATION), high + kappa_step, 25)
+        kappa_step, offsets = edges[1] - edges[0], np.linspace(-7.5, 7.5, 31)
+        log_kappa = edges[:-1] + kappa_step / 2
+        logit, sd, mass = self._grid(log_kappa, offsets)
+        chance = np.exp(mass - mass.max()).ravel()
+        row, col = np.divmod(rng.choice(chance.size, size, p=chance / chance.sum()), len(offsets))
+        jitter = rng.random((2, size)) - 0.5
+        logit = logit[row, col] + jitter[0] * sd[row, 0] * (offsets[1] - offsets[0])
+        return np.column_stack([logit, log_kappa[row] + jitter[1] * kappa_step])
+
+    def _grid(self, log_kappa: Floats, offsets: Floats) -> tuple[Floats, Floats, Floats]:
+        """For each kappa, lay out logit m around its rough posterior, and weigh the cells."""
+        kappa = np.exp(log_kappa)[:, None]
+        worth = (kappa + 1) / (kappa + np.maximum(self.trials, 1))
+        a, b = (worth @ self.successes + 1)[:, None], (worth @ self.failures + 1)[:, None]
+        sd = np.sqrt(1 / a + 1 / b)
+        logit = np.log(a / b) + sd * offsets
+        m, rest = special.expit(logit), special.expit(-logit)
+        log_mass = _rising(m * kappa, self.successes) + _rising(rest * kappa, self.failures)
+        log_mass += np.log(m * rest * sd) - _rising(kappa, self.trials)
+        log_mass -= ((np.log(kappa) - LOG_CONCENTRATION_MEAN) / LOG_CONCENTRATION_SD) ** 2 / 2
+        return logit, sd, log_mass
+
+    def rates(self, hyperparameters: Floats, rng: Generator) -> Floats:
+        """Draw every scenario's rate, once for each row of hyperparameters."""
+        logit, kappa = hyperparameters[:, :1], np.exp(hyperparameters[:, 1:])
+        a, b = kappa * special.expit(logit), kappa * special.expit(-logit)
+        return rng.beta(a + self.successes, b + self.failures)
+
+    def average(self, rates: Floats, target: Target, size: int, rng: Generator) -> Floats:
+        """Draw the weighted mean rate: Jeffreys' posterior at the effective sample size."""
+        n = _effective_trials(
+            rates[:SIZE_DRAWS], rates[:SIZE_DRAWS], self.trials, target, size, rng
+        )
+        share = float(np.clip(target.weights @ (self.successes / self.trials), 0, 1))
+        return rng.beta(n * share + 0.5, n * (1 - share) + 0.5)
+
+
+def _rising(base: Floats, counts: Floats) -> Floats:
+    """Sum log(Gamma(base + k) / Gamma(base)) over the counts k, once for each distinct one."""
+    distinct, times = np.unique(counts[counts > 0], return_counts=True)
+    total = special.gammaln(base[..., None] + distinct) @ times
+    return np.asarray(total - times.sum() * special.gammaln(base))
+
+
+def _effective_trials(
+    mean: Floats, square: Floats, trials: Floats, target: Target, size: int, rng: Generator
+) -> Floats:
+    """Draw the size of a simple random sample that is as precise as this stratified one."""
+    weights = target.weights
+    within = (square - mean**2) @ (weights**2 / trials)
+    total = square @ weights - (mean @ weights) ** 2
+    n = np.full(len(mean), 1 / (weights**2 / trials).sum())
+    np.divide(total, within, out=n, where=(within > 1e-12 * total) & (total > 1e-12))
+    return np.resize(n, size) / target.inflation_draws(size, rng)
+
+
+@dataclass(frozen=True, eq=False)
+class PairedCounts:
+    """Pairs in which ``a`` scored higher than ``b``, lower, or the same.
+
+    One layer models how often a pair is discordant, the other which way it then falls.
+    The effect is P(higher) - P(lower). ``can_tie`` is false for continuous scores with no tie.
+    """
+
+    higher: Floats
+    lower: Floats
+    pairs: Floats
+    can_tie: bool
+
+    def oriented(self, order: Ints, sign: int) -> Self:
+        """Reorder the scenarios and, for a negative ``sign``, swap the methods."""
+        higher, lower = (self.higher, self.lower)[::sign]
+        return type(self)(higher[order], lower[order], self.pairs[order], self.can_tie)
+
+    @property
+    def layers(self) -> dict[str, Binomial]:
+        """The binomial layers, by name."""
+        discordant = self.higher + self.lower
+        direction = {"direction": Binomial(self.higher, discordant)}
+        return direction | (
+            {"discordance": Binomial(discordant, self.pairs)} if self.can_tie else {}
+        )
+
+    def moments(self, rates: Sequence[Floats]) -> tuple[Floats, Floats]:
+        """Each scenario's effect, and the sampling variance of its estimate."""
+        discordance = rates[1] if self.can_tie else 1.0
+        effect = discordance * (2 * rates[0] - 1)
+        return effect, (discordance - effect**2) / self.pairs
+
+    def average(
+        self, rates: Sequence[Floats], targets: Sequence[Target], size: int, rng: Generator
+    ) -> Floats:
+        """Draw the weighted mean effect: a Dirichlet posterior at the effective sample size."""
+        (target,) = targets
+        effect, error = self.moments([layer[:SIZE_DRAWS] for layer in rates])
+        n = _effective_trials(effect, effect**2 + error * self.pairs, self.pairs, target, size, rng)
+        up, down = (target.weights @ (count / self.pairs) for count in (self.higher, self.lower))
+        # Jeffreys' 1/2 leaves too little room when one kind of discordant pair was never seen.
+        prior = PAIRED_PRIOR if self.can_tie else 0.5
+        higher, lower = rng.standard_gamma(n * up + prior), rng.standard_gamma(n * down + prior)
+        tied = rng.standard_gamma(n * max(1 - up - down, 0) + 0.5) if self.can_tie else 0.0
+        return np.asarray((higher - lower) / (higher + lower + tied))
+
+
+PAIRED_PRIOR = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class SeparateCounts:
+    """The successes of two methods on unrelated trials. The effect is the difference in rates."""
+
+    a: Binomial
+    b: Binomial
+
+    def oriented(self, order: Ints, sign: int) -> Self:
+        """Reorder the scenarios and, for a negative ``sign``, swap the methods."""
+        return type(self)(*(self.a.take(order), self.b.take(order))[::sign])
+
+    @property
+    def layers(self) -> dict[str, Binomial]:
+        """The binomial layers, by name."""
+        return {"a": self.a, "b": self.b}
+
+    def moments(self, rates: Sequence[Floats]) -> tuple[Floats, Floats]:
+        """Each scenario's effect, and the sampling variance of its estimate."""
+        a, b = rates
+        return a - b, a * (1 - a) / self.a.trials + b * (1 - b) / self.b.trials
+
+    def average(
+        self, rates: Sequence[Floats], targets: Sequence[Target], size: int, rng: Generator
+    ) -> Floats:
+        """Draw the weighted mean effect."""
+        first = self.a.average(rates[0], targets[0], size, rng)
+        return first - self.b.average(rates[1], targets[1], size, rng)
+
+
+Counts = PairedCounts | SeparateCounts

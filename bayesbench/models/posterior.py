@@ -1,0 +1,190 @@
+"""From evidence to draws of every reported quantity."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from bayesbench.data.arrays import Floats
+from bayesbench.models import population
+from bayesbench.models.counts import SIZE_DRAWS, Counts
+from bayesbench.models.evidence import Evidence
+from bayesbench.models.problem import Effects, in_score_units, standardise, unit_of
+from bayesbench.models.spec import Model, Sampling
+from bayesbench.models.targets import Target, benchmark, even_normal, even_t
+
+_SIGNED = {"fixed", "population", "new_scenario", "effect", "net_wins", "coefficient"}
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Draws by name, with rows running chain by chain, and the engine that made them."""
+
+    quantities: dict[str, Floats]
+    parameters: dict[str, Floats]
+    engine: str
+    divergences: int = 0
+
+
+def draw_posterior(evidence: Evidence, model: Model, sampling: Sampling) -> Posterior:
+    """Fit ``model``. ``net_wins`` is the chance that a scores higher, less that it scores lower."""
+    evidence, order, sign = evidence.canonical(may_flip=model.mean is None)
+    rng, win_rng = np.random.default_rng(sampling.seed).spawn(2)
+    posterior = _Fit(evidence, model, sampling, rng).run()
+    quantities = dict(posterior.quantities)
+    if evidence.wins and evidence.win_target:
+        if evidence.counts and model.adaptive:
+            quantities["net_wins"] = quantities["fixed"]
+        else:
+            rates = _rates(evidence.wins, SIZE_DRAWS, win_rng)
+            targets = [evidence.win_target]
+            quantities["net_wins"] = evidence.wins.average(rates, targets, sampling.size, win_rng)
+    quantities["effect"] = quantities["effect"].take(np.argsort(order), axis=1)
+    for name in _SIGNED & set(quantities):
+        if sign < 0:
+            quantities[name] = 0.0 - quantities[name]
+        if evidence.counts and name != "coefficient":
+            quantities[name] = quantities[name].clip(-1, 1)
+    return replace(posterior, quantities=quantities)
+
+
+def _rates(counts: Counts, size: int, rng: Generator) -> list[Floats]:
+    return [layer.rates(layer.hyperparameters(size, rng), rng) for layer in counts.layers.values()]
+
+
+def uses_counts(evidence: Evidence, model: Model) -> bool:
+    """Whether the effects come from the model for counts rather than the one for means."""
+    return bool(evidence.counts) and model.adaptive and not evidence.factors.size
+
+
+@dataclass
+class _Fit:
+    """One fit in progress: first the scenario effects, then what is reported from them."""
+
+    evidence: Evidence
+    model: Model
+    sampling: Sampling
+    rng: Generator
+    rates: list[Floats] | None = None
+
+    def run(self) -> Posterior:
+        moments, size = self.evidence.moments, self.sampling.size
+        if self.evidence.counts and len(moments) > 1 and not moments.df.any():
+            return Posterior(self._one_outcome_each(self.evidence.counts), {}, "exact")
+        if not (moments.variance.any() or self.evidence.counts):
+            effect = np.tile(moments.mean, (size, 1))
+            effects, engine = Effects(effect, 0 * effect, even_normal(size, self.rng), {}), "exact"
+        elif len(moments) == 1 and not self.sampling.nuts:
+            return Posterior(self._one_scenario(), {}, "exact")
+        elif uses_counts(self.evidence, self.model):
+            effects, engine = self._count_effects(), "nuts" if self.sampling.nuts else "exact"
+        else:
+            effects, engine = self._mean_effects(), "nuts" if self.sampling.nuts else "gibbs"
+        return Posterior(self._report(effects), effects.parameters, engine, effects.divergences)
+
+    def _one_scenario(self) -> dict[str, Floats]:
+        moments, size, prior = self.evidence.independent_part, self.sampling.size, self.model.mean
+        mean, se, df = moments.mean[0], np.sqrt(moments.error[0]), moments.df[0]
+        if prior:
+            fixed = population.t_times_prior(mean, se, df, prior, size, self.rng)
+        elif self.evidence.counts:
+            fixed = self._average(self.evidence.fixed, None)
+        else:
+            fixed = mean + se * even_t(df, size, self.rng)
+        return {"fixed": fixed, "effect": fixed[:, None]}
+
+    def _one_outcome_each(self, counts: Counts) -> dict[str, Floats]:
+        """With one 0/1 outcome per scenario, the scenarios are themselves the trials."""
+        mean, size = self.evidence.moments.mean, self.sampling.size
+        alike = [np.full((1, len(mean)), 0.5) for _ in counts.layers]
+        average = counts.average(alike, self.evidence.equal, size, self.rng)
+        return {"population": average, "effect": np.tile(mean, (size, 1))}
+
+    def _count_effects(self) -> Effects:
+        counts, size, divergences = self.evidence.counts, self.sampling.size, 0
+        assert counts
+        if self.sampling.nuts:
+            from bayesbench.models import nuts
+
+            hyper, divergences = nuts.sample_counts(counts, self.sampling, self.rng)
+        else:
+            hyper = {name: x.hyperparameters(size, self.rng) for name, x in counts.layers.items()}
+        self.rates = [x.rates(hyper[name], self.rng) for name, x in counts.layers.items()]
+        parameters = {
+            f"{name}_{part}": draws[:, column]
+            for name, draws in hyper.items()
+            for column, part in enumerate(["logit_mean", "log_concentration"])
+        }
+        novelty = even_normal(size, self.rng)
+        return Effects(*counts.moments(self.rates), novelty, parameters, divergences)
+
+    def _mean_effects(self) -> Effects:
+        evidence, sampling, rng = self.evidence, self.sampling, self.rng
+        moments = evidence.independent_part
+        problem, divergences = standardise(moments, evidence.factors, self.model), 0
+        if sampling.nuts:
+            from bayesbench.models import nuts
+
+            draws, divergences = nuts.sample_means(evidence, self.model, sampling, rng)
+        else:
+            from bayesbench.models import chains
+
+            draws = chains.sample(problem, sampling.chains, sampling.draws, sampling.effort, rng)
+        effects = in_score_units(problem, unit_of(moments), draws, rng, divergences)
+        return self._with_shared_error(effects) if evidence.correlation else effects
+
+    def _with_shared_error(self, effects: Effects) -> Effects:
+        """Add back the error common to all scenarios, which no data can tell from the mean."""
+        correlation = self.evidence.correlation
+        df = min(target.df for target in self.evidence.equal)
+        loading = np.sqrt(correlation * self.evidence.moments.error)
+        common = np.multiply.outer(even_t(df, self.sampling.size, self.rng), loading)
+        return replace(
+            effects,
+            effect=effects.effect + common,
+            error=effects.error / (1 - correlation),
+            parameters=effects.parameters | {"mu": effects.parameters["mu"] + common.mean(axis=1)},
+        )
+
+    def _average(self, targets: Sequence[Target], error: Floats | None) -> Floats:
+        """Draw a weighted average under a flat prior: centred on its unbiased estimate."""
+        counts, size, weights = self.evidence.counts, self.sampling.size, targets[0].weights
+        if counts:
+            self.rates = self.rates or _rates(counts, SIZE_DRAWS, self.rng)
+            return counts.average(self.rates, targets, size, self.rng)
+        estimate = float(weights @ self.evidence.moments.mean)
+        if error is None or any(target.shared for target in targets):
+            return estimate + np.sum([t.error_draws(size, self.rng) for t in targets], axis=0)
+        return np.asarray(estimate + np.sqrt(error @ weights**2) * even_normal(size, self.rng))
+
+    def _report(self, effects: Effects) -> dict[str, Floats]:
+        evidence, model, rng = self.evidence, self.model, self.rng
+        weights, equal = evidence.fixed[0].weights, evidence.equal[0].weights
+        weighted = unweighted = effects.effect
+        if model.adaptive and model.likelihood != "student" and effects.parameters:
+            average = self._average(evidence.equal, effects.error)
+            weighted = unweighted = benchmark(effects.effect, equal, average)
+        reported = {"mc_error": np.sqrt(effects.error @ equal)}
+        if len(weights) > 1:
+            if model.adaptive or not effects.parameters:
+                mean, tau = population.draw_population(unweighted, model, self.sampling.effort, rng)
+            elif evidence.factors.size:  # its own scale is residual, and has met the priors
+                mean, tau = population.draw_population(unweighted, Model(), 1, rng)
+            else:
+                mean, tau = effects.parameters["mu"], effects.parameters["scale"]
+            reported |= {
+                "population": mean,
+                "tau": tau,
+                "new_scenario": mean + tau * effects.novelty,
+            }
+        if evidence.factors.size:
+            design = np.column_stack([np.ones(len(weights)), evidence.factors])
+            coefficient, residual_tau = population.draw_regression(unweighted, design, rng)
+            reported |= {"coefficient": coefficient, "residual_tau": residual_tau}
+        # The weights come last, so that they change no draw of the population's quantities.
+        if unweighted is not effects.effect and not np.allclose(weights, equal, rtol=1e-12, atol=0):
+            weighted = benchmark(
+                effects.effect, weights, self._average(evidence.fixed, effects.error)
+            )
+        return reported | {"fixed": weighted @ weights, "effect": weighted}

@@ -1,0 +1,141 @@
+"""User priors, named as in PyMC and tabulated for the fast sampler."""
+
+import difflib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesbench.data import checks
+from bayesbench.data.arrays import Floats
+
+# Common families in SciPy's terms, which spares a fit the seconds that importing PyMC takes.
+_SCIPY: dict[tuple[str, ...], Callable[..., Any]] = {
+    ("Normal", "mu", "sigma"): lambda s, mu, sigma: s.norm(mu, sigma),
+    ("Normal", "sigma"): lambda s, sigma: s.norm(0, sigma),
+    ("StudentT", "mu", "nu", "sigma"): lambda s, mu, nu, sigma: s.t(nu, mu, sigma),
+    ("Cauchy", "alpha", "beta"): lambda s, alpha, beta: s.cauchy(alpha, beta),
+    ("HalfNormal", "sigma"): lambda s, sigma: s.halfnorm(0, sigma),
+    ("HalfCauchy", "beta"): lambda s, beta: s.halfcauchy(0, beta),
+    ("Exponential", "lam"): lambda s, lam: s.expon(0, np.reciprocal(lam)),
+    ("LogNormal", "mu", "sigma"): lambda s, mu, sigma: s.lognorm(sigma, 0, np.exp(mu)),
+    ("Uniform", "lower", "upper"): lambda s, lower, upper: s.uniform(lower, upper - lower),
+}
+_LEVELS = np.linspace(0, 1, 201)
+# Knots 2% apart keep the interpolated log density within .002 out to five SDs.
+_OFFSETS = np.geomspace(1e-9, 1e12, 2500)
+
+
+class Table(NamedTuple):
+    """A log density, linear between ``knots`` and zero-density outside. No knots: flat."""
+
+    knots: Floats
+    log_density: Floats
+
+    def at(self, x: Floats) -> Floats:
+        """Interpolate the log density."""
+        if not len(self.knots):
+            return np.zeros_like(x)
+        return np.interp(x, self.knots, self.log_density, left=-np.inf, right=-np.inf)
+
+    def scaled(self, factor: float) -> "Table":
+        """The table of ``factor`` times the variable, up to a constant."""
+        step = 1 if factor > 0 else -1
+        return Table(self.knots[::step] * factor, self.log_density[::step].copy())
+
+    def positive(self) -> "Table":
+        """Restrict the variable to positive values."""
+        return Table(self.knots[self.knots > 0], self.log_density[self.knots > 0])
+
+
+FLAT = Table(np.empty(0), np.empty(0))
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Prior:
+    """A proper, continuous PyMC distribution, by name and parameters, in the score's units.
+
+    Examples
+    --------
+    >>> Prior("HalfCauchy", beta=25)
+    Prior('HalfCauchy', beta=25)
+    """
+
+    name: str
+    parameters: tuple[tuple[str, float], ...]
+
+    def __init__(self, name: str, **parameters: float) -> None:
+        if not isinstance(name, str):
+            raise TypeError(f"A prior is named by a string, such as 'Normal', not {name!r}.")
+        checked = sorted((key, checks.number(key, value)) for key, value in parameters.items())
+        object.__setattr__(self, "name", name)
+        object.__setattr__(self, "parameters", tuple(checked))
+        self.table()
+
+    def __repr__(self) -> str:
+        arguments = "".join(f", {key}={value:.6g}" for key, value in self.parameters)
+        return f"Prior({self.name!r}{arguments})"
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(f'{k}={v:.3g}' for k, v in self.parameters)})"
+
+    def table(self) -> Table:
+        """Tabulate the log density."""
+        return _tabulate(self)
+
+    def to_pymc(self) -> Any:
+        """Return the unnamed PyMC distribution."""
+        from bayesbench.models.stack import import_quietly
+
+        pm = import_quietly("pymc")
+        families = {
+            name: family
+            for name, family in vars(pm).items()
+            if isinstance(family, type) and issubclass(family, pm.Continuous)
+        }
+        if self.name not in families:
+            close = difflib.get_close_matches(self.name, families, n=3, cutoff=0.4)
+            raise ValueError(
+                f"PyMC has no continuous distribution '{self.name}'. "
+                f"The closest are {checks.listing(close or ['Normal', 'HalfNormal'])}."
+            )
+        return families[self.name].dist(**dict(self.parameters))
+
+
+@lru_cache(maxsize=64)
+def _tabulate(prior: Prior) -> Table:
+    with np.errstate(all="ignore"):
+        quantiles, log_density = _distribution(prior)
+        lower, median, upper = quantiles[[50, 100, 150]]
+        offsets = (upper - lower) * _OFFSETS
+        knots = np.unique(np.concatenate([quantiles, offsets, median + offsets, median - offsets]))
+        knots = knots[np.isfinite(knots)]
+        density = np.asarray(log_density(knots), dtype=float)
+    if not (inside := np.isfinite(density)).any():
+        raise ValueError(f"{prior!r} is not a distribution. Check that its scale is above 0.")
+    return Table(knots[inside], density[inside])
+
+
+def _distribution(prior: Prior) -> tuple[Floats, Callable[[Floats], Floats]]:
+    """Return the quantiles at ``_LEVELS``, and the log density."""
+    parameters = dict(prior.parameters)
+    if build := _SCIPY.get((prior.name, *parameters)):
+        from scipy import stats
+
+        frozen = build(stats, **parameters)
+        return frozen.ppf(_LEVELS), frozen.logpdf
+    from bayesbench.models.stack import import_quietly
+
+    pm = import_quietly("pymc")
+    try:
+        variable = prior.to_pymc()
+        draws = pm.draw(variable, 4000, random_seed=0, mode="FAST_COMPILE")
+        pm.logp(variable, draws[:1]).eval(mode="FAST_COMPILE")
+    except (TypeError, ValueError, NotImplementedError, AssertionError) as error:
+        raise ValueError(
+            f"{prior!r} is not a proper PyMC distribution with valid parameters (leave a prior "
+            f"out for the default): {str(error).splitlines()[0]}"
+        ) from error
+    return np.quantile(draws, _LEVELS), lambda x: pm.logp(variable, x).eval(mode="FAST_COMPILE")

@@ -1,0 +1,145 @@
+"""The model for scenario means, in standard units: the input of both of its samplers."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesbench.data.arrays import Floats
+from bayesbench.data.moments import Moments
+from bayesbench.models.priors import FLAT, Table
+from bayesbench.models.spec import Model
+
+
+class Constants(NamedTuple):
+    """The fixed degrees of freedom and default priors, shared by both forms of the model."""
+
+    effect_df: float = 4.0
+    spread_sd: float = 6.0
+    noise_slope_sd: float = 30.0
+    log_nu_mean: float = 1.5
+    log_nu_sd: float = 1.5
+    log_s0_squared_sd: float = 10.0
+
+
+CONSTANTS = Constants()
+
+
+class Problem(NamedTuple):
+    """Data and covariates, in units of the geometric mean of the scenario SDs.
+
+    ``pooled`` is 1 where a scenario's variance belongs to the hierarchy of variances, and 0
+    where it is known or borrowed. ``floor`` is the typical Monte Carlo error: the scale of the
+    effects is ``floor * sinh(spread)``.
+    """
+
+    mean: Floats
+    variance: Floats
+    replicates: Floats
+    df: Floats
+    pooled: Floats
+    log_sd: Floats
+    covariates: Floats
+    covariate_sd: Floats
+    floor: float
+    adaptive: bool
+    mean_prior: Table
+    spread_prior: Table
+    constants: Constants = CONSTANTS
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """Draws from a hierarchical model, in the score's units; rows run chain by chain.
+
+    Attributes
+    ----------
+    effect, error
+        Each scenario's true contrast, and the sampling variance of its observed mean.
+    novelty
+        Where one more scenario falls in the population, with mean 0 and variance 1.
+    parameters
+        The model's own parameters.
+    """
+
+    effect: Floats
+    error: Floats
+    novelty: Floats
+    parameters: dict[str, Floats]
+    divergences: int = 0
+
+
+def unit_of(moments: Moments) -> float:
+    """The geometric mean of the scenario SDs. Working in it makes results unit-free."""
+    return float(np.exp(np.log(moments.variance).mean() / 2))
+
+
+def standardise(moments: Moments, factors: Floats, model: Model) -> Problem:
+    """Set up ``model`` for positive variances; ``factors`` has one column per term."""
+    unit = unit_of(moments)
+    mean, variance = moments.mean / unit, moments.variance / unit**2
+    error = variance / moments.count
+    floor = float(np.exp(np.log(error).mean() / 2))
+    vague = 10 * np.sqrt((mean**2 + error).mean())
+    columns = [((x - x.mean()) / x.std(), vague) for x in factors.T]
+    if model.adaptive:
+        if columns:
+            # The adaptive mean grows with the noise, so a regression needs a constant of its own.
+            columns.append((np.ones(len(mean)), vague))
+        columns.append((error / np.sqrt(error.mean()), CONSTANTS.noise_slope_sd))
+    # The adaptive model applies user priors later, to the population behind the effects.
+    mean_prior, tau_prior = (None, None) if model.adaptive else (model.mean, model.tau)
+    return Problem(
+        mean=mean,
+        variance=variance,
+        replicates=moments.count.astype(float),
+        df=moments.df.astype(float),
+        pooled=(np.isfinite(moments.df) & ~moments.borrowed).astype(float),
+        log_sd=np.log(variance) / 2,
+        covariates=np.array([x for x, _ in columns]).reshape(len(columns), len(mean)),
+        covariate_sd=np.array([sd for _, sd in columns], dtype=float),
+        floor=floor,
+        adaptive=model.adaptive,
+        mean_prior=mean_prior.table().scaled(1 / unit) if mean_prior else FLAT,
+        spread_prior=_on_spread(tau_prior.table(), unit * floor) if tau_prior else FLAT,
+    )
+
+
+def _on_spread(tau: Table, floor: float) -> Table:
+    knots, log_density = tau.positive().scaled(1 / floor)
+    return Table(np.arcsinh(knots), log_density + np.log(np.hypot(1, knots)))
+
+
+def in_score_units(
+    problem: Problem,
+    unit: float,
+    draws: dict[str, Floats],
+    rng: np.random.Generator,
+    divergences: int = 0,
+) -> Effects:
+    """Finish either sampler's draws of ``effect``, ``error`` and the parameters."""
+    parameters = {name: x for name, x in draws.items() if name not in {"effect", "error"}}
+    scale = problem.floor * np.sinh(draws["spread"])
+    novelty = _novelty(problem, draws, scale, rng)
+    parameters |= {"mu": draws["mu"] * unit, "scale": scale * unit}
+    return Effects(
+        draws["effect"] * unit, draws["error"] * unit**2, novelty, parameters, divergences
+    )
+
+
+def _novelty(
+    problem: Problem, draws: dict[str, Floats], scale: Floats, rng: np.random.Generator
+) -> Floats:
+    """Draw from the effects equation at a random scenario's covariates, then standardise."""
+    size, scenarios = len(scale), len(problem.mean)
+    growth = np.exp(np.multiply.outer(draws["growth"], problem.log_sd))
+    location = draws["slopes"] @ problem.covariates
+    location += draws["mu"][:, None] * growth
+    location -= location.mean(axis=1, keepdims=True)
+    df = problem.constants.effect_df
+    noise = rng.standard_t(df, size) if problem.adaptive else rng.standard_normal(size)
+    noise_variance = scale**2 * (df / (df - 2) if problem.adaptive else 1)
+    variance = np.vecdot(location, location) + noise_variance * np.vecdot(growth, growth)
+    picked = np.arange(size), rng.integers(scenarios, size=size)
+    new = location[picked] + scale * growth[picked] * noise
+    return np.asarray(new / np.sqrt(variance / scenarios))
