@@ -40,7 +40,12 @@ def classical_row(contrast: Contrast, target: str, level: float) -> Interval:
     interval = across_scenarios(contrast.streams, contrast.moments.mean, target, level)
     if contrast.binary:
         return replace(interval, lower=max(interval.lower, -1.0), upper=min(interval.upper, 1.0))
-    return interval
+    return allowing_for(float(contrast.bias.mean()), interval)
+
+
+def allowing_for(bias: float, interval: Interval) -> Interval:
+    """Stretch one limit, so that the interval also holds the one corrected for ``bias``."""
+    return replace(interval, lower=interval.lower - max(bias, 0), upper=interval.upper - min(bias, 0))
 
 
 def fixed(contrast: Contrast, weights: Floats, level: float) -> Interval:
@@ -63,7 +68,8 @@ def fixed(contrast: Contrast, weights: Floats, level: float) -> Interval:
     elif np.isinf(combined_df):
         name = "normal"
     name += ", by seed" * contrast.shared
-    return t_interval(estimate, np.sqrt(sum(variances)), combined_df, level, name)
+    interval = t_interval(estimate, np.sqrt(sum(variances)), combined_df, level, name)
+    return allowing_for(float(weights @ contrast.bias), interval)
 
 
 def rate(stream: Stream, weights: Floats, level: float) -> Interval:

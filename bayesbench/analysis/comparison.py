@@ -1,18 +1,23 @@
 """The comparison of two methods."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from bayesbench.analysis import classical_rows, tables
+from bayesbench.analysis import bootstrap, classical_rows, regression, tables
+from bayesbench.analysis.diagnostics import Check, run_checks
+from bayesbench.analysis.heterogeneity import heterogeneity
+from bayesbench.analysis.verdicts import Rule
+from bayesbench.classical.interval import Interval
 from bayesbench.analysis.contrast import Contrast
 from bayesbench.analysis.convergence import Mixing, converged_posterior
 from bayesbench.analysis.draws import as_dataset
 from bayesbench.analysis.factors import Factors
-from bayesbench.analysis.request import Request
+from bayesbench.analysis.request import Request, resolve_seed
 from bayesbench.analysis.result import Result, output
 from bayesbench.analysis.tables import Row
 from bayesbench.data import checks
@@ -110,10 +115,14 @@ class Comparison(Result):
 
     def classical_row(self, target: str, level: float = 0.95) -> Row:
         """One classical row of the summary, as a dictionary."""
-        rule = self.request.rule(self.contrast, target)
-        interval = inner = classical_rows.classical_row(self.contrast, target, level)
-        if rule.margin is not None:
-            inner = classical_rows.classical_row(self.contrast, target, rule.inner_level(level))
+        limits = partial(classical_rows.classical_row, self.contrast, target)
+        return self._judged(target, self.request.rule(self.contrast, target), limits, level)
+
+    def _judged(
+        self, target: str, rule: Rule, limits: Callable[[float], Interval], level: float
+    ) -> Row:
+        interval = limits(level)
+        inner = interval if rule.margin is None else limits(rule.inner_level(level))
         verdict = rule.verdict((interval.lower, interval.upper), (inner.lower, inner.upper))
         row = tables.from_interval(interval) | {"interval": interval.name, "verdict": verdict}
         return row if target == "win_rate" else self.on_scale(row)
@@ -160,8 +169,6 @@ class Comparison(Result):
         standard error of a scenario's mean, and ``heterogeneity_share`` is
         ``tau**2 / (tau**2 + mc_error**2)``. Rows that the design cannot support are absent.
         """
-        from bayesbench.analysis.heterogeneity import heterogeneity
-
         return heterogeneity(self.contrast, self.fitted, checks.share("level", level))
 
     @property
@@ -200,6 +207,56 @@ class Comparison(Result):
         return (
             tables.from_rows(rows, ["quantity"]) if rows else pd.DataFrame(columns=["r_hat", "ess"])
         )
+
+    @cached_property
+    def findings(self) -> list[Check]:
+        """The rows of `diagnostics`."""
+        return run_checks(self.contrast, self.request, self.fitted, self.mixing)
+
+    def diagnostics(self) -> pd.DataFrame:
+        """One row for each check that applies.
+
+        ``flagged`` marks an unusual finding. ``matters`` marks one that could also change the
+        conclusion; only those are printed with the fit.
+        """
+        rows = {(check.name,): dict(list(vars(check).items())[1:]) for check in self.findings}
+        return tables.from_rows(rows, ["check"])
+
+    def bootstrap(
+        self, resamples: int = 2000, *, level: float = 0.95, seed: int | None = None
+    ) -> pd.DataFrame:
+        """Studentised bootstrap intervals, indexed like `summary`.
+
+        Whole rows are resampled within scenarios (whole seeds, if they are shared), and for
+        ``population`` the scenarios too. ``seed`` defaults to the fit's.
+        """
+        rng = np.random.default_rng(resolve_seed(self.seed if seed is None else seed))
+        rows = {}
+        for target, limits in bootstrap.studentised(self.contrast, resamples, rng).items():
+            rule = self.request.rule(self.contrast, target)
+            rows[target, "bootstrap"] = self._judged(target, rule, limits, level)
+        return tables.from_rows(rows, ["target", "approach"])
+
+    def _regression(self) -> regression.Regression:
+        if self.factors is None:
+            raise ValueError("This comparison has no factors. Refit it with factors='n + errors'.")
+        return regression.Regression(self.contrast, self.factors, self.fitted, self.seed)
+
+    def coefficients(self, level: float = 0.95) -> pd.DataFrame:
+        """The terms of ``factors``, beside classical meta-regression; log scale for ratios."""
+        return self._regression().coefficients(level)
+
+    def explained(self, level: float = 0.95) -> pd.DataFrame:
+        """The share of ``tau**2`` that each term explains beyond the others, and all together."""
+        return self._regression().explained(level)
+
+    def predict(self, settings: object, level: float = 0.95) -> pd.DataFrame:
+        """The contrast at factor values that need not have been run.
+
+        ``settings`` is a table, or a mapping from factor to values. ``population`` rows give the
+        regression's mean there, and ``new_scenario`` rows one scenario there.
+        """
+        return self._regression().predict(settings, level)
 
     def to_arviz(self) -> Any:
         """The draws as the installed ArviZ takes them: a DataTree, or before 1.0 InferenceData."""

@@ -86,6 +86,13 @@ class Contrast:
         variance = (a.error + b.error) * count
         return Moments(difference(a.mean, b.mean), variance, count, df, a.borrowed & b.borrowed)
 
+    @cached_property
+    def bias(self) -> Floats:
+        """The small-sample bias of each scenario's estimate, which only log ratios have."""
+        if not (self.ratio and self.runs):
+            return np.zeros(len(self.scenarios))
+        return np.asarray(-np.diff(log_mean_bias(self.runs))[:, 0] * (self.moments.variance > 0))
+
     @property
     def replicated(self) -> bool:
         """Whether Monte Carlo error can be estimated at all."""
@@ -185,7 +192,7 @@ class Contrast:
         if replicates and self.runs:
             rows = self.runs.scenario, difference(*self.runs.values.T)
         return Evidence(
-            moments=self.moments,
+            moments=replace(self.moments, mean=self.moments.mean - self.bias),
             fixed=tuple(stream.target(self.weights) for stream in self.streams),
             equal=tuple(stream.target(self.equal_weights) for stream in self.streams),
             correlation=self.correlation,
@@ -214,6 +221,16 @@ def linearised(runs: Runs, ratio: bool) -> Floats:
                 "Use scale='difference', or leave those scenarios out."
             )
     return np.asarray(np.log(means)[runs.scenario] + (runs.values / means[runs.scenario] - 1))
+
+
+def log_mean_bias(runs: Runs) -> Floats:
+    """The log of a mean is too low by about half its squared relative standard error.
+
+    That is negligible in one scenario, but it does not average away over many.
+    """
+    relative = np.nan_to_num(runs.values / scenario_means(runs)[runs.scenario] - 1)
+    squares = np.add.reduceat(relative**2, runs.starts)
+    return np.asarray(-squares / (2 * runs.counts * np.maximum(runs.counts - 1, 1)))
 
 
 def scenario_means(runs: Runs) -> Floats:

@@ -89,11 +89,10 @@ class Runs:
             values=self.values[rows],
         )
 
-    def name(self, row: int) -> str:
-        """Identify a row by the user's own keys."""
-        scenario = self.scenarios.factors.iloc[[self.scenario[row]]]
-        replicate = self.table.replicates.iloc[[self.replicate[row]]]
-        return ", ".join(describe(scenario) + describe(replicate))
+    def name(self, scenario: int, replicate: int) -> str:
+        """Identify a replicate by the user's own keys."""
+        factors = self.scenarios.factors.iloc[[scenario]]
+        return ", ".join(describe(factors) + describe(self.table.replicates.iloc[[replicate]]))
 
 
 def match(table: ScoreTable, methods: Sequence[Label]) -> Runs:

@@ -75,6 +75,12 @@ class ScoreTable:
         """Unpack the scenario code of each cell."""
         return cell // (len(self.replicates) * self.parts)
 
+    def replicate_counts(self, method: int) -> Ints:
+        """Count one method's replicates in each scenario, failed ones included."""
+        replicates = self.cell[self.rows[method]] // self.parts
+        distinct = replicates[np.diff(replicates, prepend=-1) > 0]
+        return np.bincount(distinct // len(self.replicates), minlength=len(self.scenarios))
+
     def attribute(self, name: str) -> pd.Series:
         """Give the value in each scenario of a column that describes scenarios."""
         return self.scenarios.attribute(column(self.frame, name), self.scenario_of(self.cell))

@@ -80,12 +80,23 @@ class Binomial:
         return rng.beta(a + self.successes, b + self.failures)
 
     def average(self, rates: Floats, target: Target, size: int, rng: Generator) -> Floats:
-        """Draw the weighted mean rate: Jeffreys' posterior at the effective sample size."""
+        """Draw the weighted mean rate: a beta posterior at the effective sample size."""
         n = _effective_trials(
             rates[:SIZE_DRAWS], rates[:SIZE_DRAWS], self.trials, target, size, rng
         )
         share = float(np.clip(target.weights @ (self.successes / self.trials), 0, 1))
-        return rng.beta(n * share + 0.5, n * (1 - share) + 0.5)
+        extra = _one_more(size, rng)
+        successes = rng.standard_gamma(n * share + extra)
+        return successes / (successes + rng.standard_gamma(n * (1 - share) + 1 - extra))
+
+
+def _one_more(size: int, rng: Generator) -> Floats:
+    """The prior of an average: one more observation, a success in half of the draws.
+
+    Its quantiles are the mid-p limits. Unlike Jeffreys' prior, it leaves room for a rate of
+    exactly 0 or 1, and enough room for an event that was never seen.
+    """
+    return rng.permutation(np.arange(size) % 2.0)
 
 
 def _rising(base: Floats, counts: Floats) -> Floats:
@@ -148,14 +159,10 @@ class PairedCounts:
         effect, error = self.moments([layer[:SIZE_DRAWS] for layer in rates])
         n = _effective_trials(effect, effect**2 + error * self.pairs, self.pairs, target, size, rng)
         up, down = (target.weights @ (count / self.pairs) for count in (self.higher, self.lower))
-        # Jeffreys' 1/2 leaves too little room when one kind of discordant pair was never seen.
-        prior = PAIRED_PRIOR if self.can_tie else 0.5
-        higher, lower = rng.standard_gamma(n * up + prior), rng.standard_gamma(n * down + prior)
-        tied = rng.standard_gamma(n * max(1 - up - down, 0) + 0.5) if self.can_tie else 0.0
+        extra = _one_more(size, rng)
+        higher, lower = rng.standard_gamma(n * up + extra), rng.standard_gamma(n * down + 1 - extra)
+        tied = rng.standard_gamma(n * max(1 - up - down, 0)) if self.can_tie else 0.0
         return np.asarray((higher - lower) / (higher + lower + tied))
-
-
-PAIRED_PRIOR = 0.75
 
 
 @dataclass(frozen=True, eq=False)

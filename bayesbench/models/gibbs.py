@@ -219,12 +219,12 @@ def _update_precisions(
     Given the precisions the scale is tightly pinned. The joint move leaves every effect's
     variance unchanged, so only the priors resist it.
     """
-    df, scale, total = problem.constants.effect_df, math.sinh(state[SPREAD]), 0.0
+    df, scale, shape, rate = problem.effect_df, math.sinh(state[SPREAD]), 0.0, 0.0
     for s in range(len(effect)):
         e = (effect[s] - location[s]) / (problem.floor * scale * column[s])
-        precision[s] = 2 * rng.standard_gamma((df + 1) / 2) / (df + e**2)
-        total += precision[s]
-    ratio = 2 * rng.standard_gamma(df * len(effect) / 2) / (df * total)
+        precision[s] = 2 * rng.standard_gamma((df[s] + 1) / 2) / (df[s] + e**2)
+        shape, rate = shape + df[s] / 2, rate + df[s] * precision[s] / 2
+    ratio = rng.standard_gamma(shape) / rate
     old, new = state[SPREAD], math.asinh(scale * math.sqrt(ratio))
     jacobian = math.log(math.tanh(new) / math.tanh(old))
     change = _spread_prior(problem, new) - _spread_prior(problem, old) + jacobian

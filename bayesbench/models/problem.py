@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from bayesbench.data.arrays import Floats
 from bayesbench.data.moments import Moments
@@ -16,7 +17,6 @@ class Constants(NamedTuple):
 
     effect_df: float = 4.0
     spread_sd: float = 6.0
-    noise_slope_sd: float = 30.0
     log_nu_mean: float = 1.5
     log_nu_sd: float = 1.5
     log_s0_squared_sd: float = 10.0
@@ -38,6 +38,7 @@ class Problem(NamedTuple):
     replicates: Floats
     df: Floats
     pooled: Floats
+    effect_df: Floats
     log_sd: Floats
     covariates: Floats
     covariate_sd: Floats
@@ -82,11 +83,9 @@ def standardise(moments: Moments, factors: Floats, model: Model) -> Problem:
     floor = float(np.exp(np.log(error).mean() / 2))
     vague = 10 * np.sqrt((mean**2 + error).mean())
     columns = [((x - x.mean()) / x.std(), vague) for x in factors.T]
-    if model.adaptive:
-        if columns:
-            # The adaptive mean grows with the noise, so a regression needs a constant of its own.
-            columns.append((np.ones(len(mean)), vague))
-        columns.append((error / np.sqrt(error.mean()), CONSTANTS.noise_slope_sd))
+    if columns and model.adaptive:
+        # The adaptive mean grows with the noise, so a regression needs a constant of its own.
+        columns.append((np.ones(len(mean)), vague))
     # The adaptive model applies user priors later, to the population behind the effects.
     mean_prior, tau_prior = (None, None) if model.adaptive else (model.mean, model.tau)
     return Problem(
@@ -95,6 +94,7 @@ def standardise(moments: Moments, factors: Floats, model: Model) -> Problem:
         replicates=moments.count.astype(float),
         df=moments.df.astype(float),
         pooled=(np.isfinite(moments.df) & ~moments.borrowed).astype(float),
+        effect_df=_effect_df(moments),
         log_sd=np.log(variance) / 2,
         covariates=np.array([x for x, _ in columns]).reshape(len(columns), len(mean)),
         covariate_sd=np.array([sd for _, sd in columns], dtype=float),
@@ -103,6 +103,20 @@ def standardise(moments: Moments, factors: Floats, model: Model) -> Problem:
         mean_prior=mean_prior.table().scaled(1 / unit) if mean_prior else FLAT,
         spread_prior=_on_spread(tau_prior.table(), unit * floor) if tau_prior else FLAT,
     )
+
+
+def _effect_df(moments: Moments) -> Floats:
+    """Keep each effect's tails heavier than those of its own error.
+
+    Otherwise a real outlier with few replicates is explained away as noise. The error has about
+    ``df + nu`` degrees of freedom, and ``nu`` is near ``1 + 2 / V`` when the true log variances
+    have variance ``V``.
+    """
+    if len(moments) == 1 or (moments.df >= CONSTANTS.effect_df).all():
+        return np.full(len(moments), CONSTANTS.effect_df)
+    by_chance = special.polygamma(1, moments.df / 2).mean()
+    excess = max(np.log(moments.variance).var(ddof=1) - by_chance, 0.1)
+    return np.asarray(np.minimum(moments.df + 2 / excess, CONSTANTS.effect_df))
 
 
 def _on_spread(tau: Table, floor: float) -> Table:

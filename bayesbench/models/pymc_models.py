@@ -37,6 +37,7 @@ def data_for_means(evidence: Evidence, model: Model) -> dict[str, Any]:
         "variances": problem.variance,
         "replicates": problem.replicates,
         "log_sd": problem.log_sd,
+        "effect_df": problem.effect_df,
     }
     if len(problem.covariates):
         data |= {"covariates": problem.covariates, "covariate_sd": problem.covariate_sd}
@@ -120,7 +121,7 @@ def _shrunken(data: dict[str, Any], model: Model, error: Any, observed: bool) ->
     column, precision = pt.ones_like(data["means"]), 1.0
     if model.adaptive:
         column = pt.exp(pm.Uniform("growth", 0, 1) * data["log_sd"])
-        precision = _gamma("precision_offset", CONSTANTS.effect_df / 2) * 2 / CONSTANTS.effect_df
+        precision = _gamma("precision_offset", data["effect_df"] / 2) * 2 / data["effect_df"]
     between = (data["floor"] * pt.sinh(spread) * column) ** 2 / precision
     location = _location(data, column, between + error, None if model.adaptive else model.mean)
     total_sd = pt.sqrt(between + error)

@@ -15,7 +15,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from tests.benchmarks.worlds import Normal, Rare, Resampled
+from tests.benchmarks.worlds import Normal, Rare, Resampled, RunTimes
 from tests.support import long_table, study_from
 
 
@@ -38,13 +38,13 @@ J48 = Resampled("UCI", "j48", "j48gr")
 NBC = Resampled("UCI", "nbc", "aode")
 LLM = Resampled("LiveBench", "gpt-4o-2024-05-13", "claude-3-opus-20240229")
 WEAK_LLM = Resampled("LiveBench", "Llama-2-7b-chat-hf", "DeepSeek-V2-Lite-Chat")
-ATARI = Resampled("Atari", "SPR", "DrQ", paired=False)
+ATARI = Resampled("Atari", "SPR", "DrQ(eps)", paired=False)
 NLP_RATIO = Resampled("nlp", 1, 2, ratio=True)
 
 CASES = [
     *(Case(NLP, *size) for size in [(20, 30), (30, 5), (2, 30), (5, 100), (100, 2), (10, 1000)]),
     *(Case(HC2, *size) for size in [(20, 30), (3, 10), (100, 5), (10, 2)]),
-    *(Case(ARSENAL, *size) for size in [(30, 5), (2, 5), (50, 3)]),
+    *(Case(ARSENAL, *size) for size in [(30, 5), (2, 5), (50, 3), (30, 2)]),
     *(Case(world, *size) for world in (DTW, J48, NBC) for size in [(20, 30), (5, 5)]),
     *(Case(world, 20, 10, twist) for world in (NLP, HC2) for twist in ["weights", "counts"]),
     Case(ARSENAL, 20, 10, "weights and counts"),
@@ -63,6 +63,7 @@ CASES = [
     Case(Rare(0.3, 0.1), 20, 5, "weights"),
     *(Case(NLP_RATIO, *size) for size in [(20, 30), (30, 5), (5, 100), (100, 10)]),
     Case(Resampled("bake-off", "1NN-DTW", "HC2", ratio=True), 20, 10),
+    Case(RunTimes(), 100, 5),
 ]
 
 

@@ -125,3 +125,21 @@ class Rare:
         ]
         effects = chances[:, 0] - chances[:, 1]
         return Drawn(scores, effects, self.population(), np.sqrt(chances.sum(axis=1)))
+
+
+@dataclass(frozen=True)
+class RunTimes:
+    """An erratic method against a steady one, where the bias of log means does not cancel."""
+
+    ratio = True
+
+    def __str__(self):
+        return "run times, erratic / steady"
+
+    def draw(self, counts, rng):
+        effects = rng.normal(0.2, 0.3, len(counts))
+        scores = [
+            np.column_stack([np.exp(effect) * rng.gamma(2, 1 / 2, n), rng.gamma(50, 1 / 50, n)])
+            for effect, n in zip(effects, counts, strict=True)
+        ]
+        return Drawn(scores, effects, 0.2, np.ones(len(counts)))

@@ -1,0 +1,146 @@
+"""Explain a contrast by scenario factors: the posterior beside classical meta-regression."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from bayesbench.analysis import tables
+from bayesbench.analysis.contrast import Contrast
+from bayesbench.analysis.factors import Factors
+from bayesbench.analysis.heterogeneity import own_errors
+from bayesbench.analysis.tables import Row
+from bayesbench.analysis.verdicts import Rule
+from bayesbench.classical.interval import critical
+from bayesbench.classical.meta import MetaRegression, meta_regression
+from bayesbench.data.arrays import Flags, Floats
+from bayesbench.data.columns import column
+from bayesbench.data.labels import describe
+from bayesbench.data.read import read_table
+from bayesbench.models.posterior import Posterior
+from bayesbench.models.targets import even_normal
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """The tables that a comparison with ``factors`` adds."""
+
+    contrast: Contrast
+    factors: Factors
+    fitted: Posterior
+    seed: int
+
+    def _classical(self, columns: Flags | slice) -> MetaRegression:
+        mean, error = self.contrast.moments.mean, self._error
+        return meta_regression(mean, error, self.factors.matrix[:, columns])
+
+    @cached_property
+    def _error(self) -> Floats:
+        error = own_errors(self.contrast)
+        # With no Monte Carlo error, equal and negligible variances give ordinary least squares.
+        negligible = 1e-12 * (self.contrast.moments.mean.var() or 1e-18)
+        return error if error.any() else np.full(len(error), negligible)
+
+    @cached_property
+    def _full(self) -> MetaRegression:
+        return self._classical(slice(None))
+
+    def _blocks(self, rows: Floats, level: float, new_scenario: bool = False) -> dict[str, Row]:
+        """Both approaches' intervals for linear combinations of the coefficients."""
+        fit, quantities = self._full, self.fitted.quantities
+        draws = quantities["coefficient"] @ rows.T
+        # Error that all scenarios share moves the intercept alone.
+        variance = np.vecdot(rows @ fit.covariance, rows) + self.contrast.covariance * rows[:, 0]
+        if new_scenario:
+            noise = even_normal(len(draws), np.random.default_rng([self.seed, 1]))
+            draws, variance = (
+                draws + (quantities["residual_tau"] * noise)[:, None],
+                variance + fit.tau2,
+            )
+        estimate, se = rows @ fit.coefficients, np.sqrt(variance)
+        half = critical(level, fit.df) * se
+        classical = {
+            "estimate": estimate,
+            "se": se,
+            "lower": estimate - half,
+            "upper": estimate + half,
+        }
+        p_better = Rule(self.contrast.design.sign).p_better(draws)
+        return {
+            "classical": classical | {"p_better": np.nan, "interval": "Knapp-Hartung"},
+            "posterior": tables.from_draws(draws, level)
+            | {"p_better": p_better, "interval": "equal-tailed"},
+        }
+
+    def coefficients(self, level: float) -> pd.DataFrame:
+        """The table of `Comparison.coefficients`."""
+        blocks = self._blocks(np.eye(len(self.factors.terms)), level)
+        return tables.side_by_side({"term": self.factors.terms}, blocks)
+
+    def predict(self, settings: object, level: float) -> pd.DataFrame:
+        """The table of `Comparison.predict`."""
+        if isinstance(settings, Mapping):
+            settings = pd.DataFrame(
+                settings, index=[0] if all(map(np.isscalar, settings.values())) else None
+            )
+        frame = read_table(settings, list(self.factors.settings))
+        labels = describe(
+            pd.DataFrame({name: column(frame, name) for name in self.factors.settings})
+        )
+        rows, parts = self.factors.at(frame), []
+        for target in ("population", "new_scenario"):
+            blocks = self._blocks(rows, level, new_scenario=target == "new_scenario")
+            if self.contrast.ratio:
+                blocks = {name: tables.exponentiated(block) for name, block in blocks.items()}
+            parts.append(
+                tables.side_by_side({"setting": labels, "target": [target] * len(rows)}, blocks)
+            )
+        table = pd.concat(parts).iloc[
+            np.argsort(np.tile(np.arange(len(rows)).repeat(2), 2), kind="stable")
+        ]
+        return table.set_axis(
+            tables.ordered_index(list(zip(*table.index, strict=True)), table.index.names)
+        )
+
+    def explained(self, level: float) -> pd.DataFrame:
+        """The table of `Comparison.explained`.
+
+        A term is credited with the fall in residual variance when it joins all terms that do
+        not contain it, as a share of the variance with no factors.
+        """
+        spans = {
+            term: span for term, span in self.factors.spec.term_slices.items() if str(term) != "1"
+        }
+        everything = np.ones(len(self.factors.terms), dtype=bool)
+        nested = {}
+        for term, span in spans.items():
+            including = everything.copy()
+            for other, other_span in spans.items():
+                including[other_span] = not set(other.factors) > set(term.factors)
+            without = including.copy()
+            without[span] = False
+            nested[str(term)] = without, including
+        intercept = np.arange(len(everything)) == 0
+        nested["all"] = intercept, everything
+        total, total_draws = self._classical(intercept).tau2, self._residual_variance(intercept)
+        classical, posterior = [], []
+        for without, including in nested.values():
+            fall = self._classical(without).tau2 - self._classical(including).tau2
+            classical.append(np.clip(fall / total, 0, 1) if total else 0.0)
+            falls = self._residual_variance(without) - self._residual_variance(including)
+            posterior.append(np.clip(falls / np.where(total_draws > 0, total_draws, 1), 0, 1))
+        blocks = {
+            "classical": {"estimate": np.array(classical)},
+            "posterior": tables.from_draws(np.column_stack(posterior), level),
+        }
+        return tables.side_by_side({"term": nested}, blocks)
+
+    def _residual_variance(self, columns: Flags) -> Floats:
+        effect, basis = (
+            self.fitted.quantities["effect"],
+            np.linalg.qr(self.factors.matrix[:, columns])[0],
+        )
+        residual = effect - (effect @ basis) @ basis.T
+        return np.asarray(np.vecdot(residual, residual) / (len(basis) - columns.sum()))

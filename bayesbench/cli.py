@@ -1,0 +1,134 @@
+"""The front door for the shell. Nothing heavy is imported until a command runs."""
+
+import argparse
+import gc
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import bayesbench as bb
+
+_STUDY_OPTIONS = (
+    "score", "better", "method", "scenario", "replicate", "weights", "failures", "paired",
+    "shared_seeds", "within", "test_share", "units", "notes",
+)  # fmt: skip
+
+
+def _columns(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _failure_policy(text: str) -> Any:
+    if text.startswith("fallback:"):
+        return bb.Fallback(text.removeprefix("fallback:"))
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _add_study_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", help="a CSV, TSV, Parquet or xlsx file, or a quoted glob")
+    add = parser.add_argument_group("the study").add_argument
+    switch = argparse.BooleanOptionalAction
+    add("--score", required=True, metavar="COLUMN", help="the column of scores")
+    add("--better", required=True, choices=["higher", "lower"], help="which scores are better")
+    add("--method", default="method", metavar="COLUMN", help="names the method (default: method)")
+    add("--scenario", type=_columns, metavar="A,B", help="the columns that define a scenario")
+    add("--replicate", type=_columns, metavar="A,B", help="the columns that name a replicate")
+    add("--within", type=_columns, metavar="A,B", help="folds or refits inside a replicate")
+    add("--weights", metavar="COLUMN", help="the scenarios' target weights (default: equal)")
+    add(
+        "--failures",
+        type=_failure_policy,
+        metavar="POLICY",
+        help="drop, worst, a number, or fallback:METHOD",
+    )
+    add("--paired", action=switch, default=True, help="whether methods saw the same replicates")
+    add("--unpaired", action="store_false", dest="paired", help="the same as --no-paired")
+    add("--shared-seeds", action=switch, help="whether scenarios reuse seeds (default: test it)")
+    add("--test-share", type=float, metavar="SHARE", help="held out in overlapping splits")
+    add("--units", metavar="TEXT", help="the score's units")
+    add("--notes", metavar="TEXT", help="text for the methods paragraph")
+
+
+def _add_format(parser: argparse.ArgumentParser) -> None:
+    formats = ["text", "csv", "json", "markdown", "latex"]
+    parser.add_argument("--format", choices=formats, default="text", help="(default: text)")
+
+
+def _add_level_and_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--level", type=float, default=0.95, help="of intervals (default: 0.95)")
+    parser.add_argument("--seed", type=int, help="makes the result reproducible")
+
+
+def _study(arguments: argparse.Namespace) -> "bb.Study":
+    return bb.Study(arguments.data, **_pick(arguments, *_STUDY_OPTIONS))
+
+
+def _pick(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in names}
+
+
+def _show(result: Any, form: str, **options: Any) -> str:
+    from bayesbench.output.export import export
+
+    return export(result, form, **options)
+
+
+def _add_compare(parser: argparse.ArgumentParser) -> None:
+    _add_study_options(parser)
+    add = parser.add_argument
+    add("a", help="the method that verdicts speak of")
+    add("b", help="the method that it is compared with")
+    add("--margin", type=float, help="the largest contrast that counts as equivalent")
+    add("--scale", choices=["difference", "ratio"], default="difference")
+    add("--factors", metavar="FORMULA", help="scenario factors that may explain the contrast")
+    add("--effects", choices=["adaptive", "normal"], default="adaptive")
+    add("--likelihood", choices=["auto", "normal", "binary", "student"], default="auto")
+    add("--sampler", choices=["auto", "nuts"], default="auto")
+    add("--draws", type=int, default=1000, help="per chain (default: 1000)")
+    add("--chains", type=int, default=4, help="(default: 4)")
+    _add_level_and_seed(parser)
+    _add_format(parser)
+    parser.set_defaults(run=_compare)
+
+
+def _compare(arguments: argparse.Namespace) -> str:
+    options = _pick(arguments, "margin", "scale", "factors", "sampler", "draws", "chains", "seed")
+    model = bb.Model(arguments.effects, arguments.likelihood)
+    fit = _study(arguments).compare(arguments.a, arguments.b, model=model, **options)
+    return _show(fit, arguments.format, level=arguments.level)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """Describe every command."""
+    parser = argparse.ArgumentParser(
+        prog="bayesbench", description="Compare methods in simulation studies and benchmarks."
+    )
+    parser.add_argument("--version", action="version", version=f"bayesbench {bb.__version__}")
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    for name, add_options, purpose in (("compare", _add_compare, "compare two methods"),):
+        add_options(commands.add_parser(name, help=purpose, description=purpose.capitalize() + "."))
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. Bad input prints its message, with no traceback, and returns 2."""
+    arguments = build_parser().parse_args(argv)
+    try:
+        print(arguments.run(arguments).rstrip("\n"))
+    except (ValueError, TypeError, OSError) as error:
+        print(f"bayesbench: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def program() -> None:
+    """Run as a whole process, which is short and spends a fifth of its time collecting imports."""
+    gc.set_threshold(200_000, 50, 100)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""Text, tables, plots, reports and storage."""

@@ -1,0 +1,30 @@
+"""Write a file so that a failure leaves the old one whole."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a path beside ``path``, which takes its place once the block succeeds."""
+    target = Path(path).expanduser().resolve()
+    if target.is_dir() or not target.parent.is_dir():
+        raise ValueError(f"Cannot write '{path}': name a file in a folder that exists.")
+    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Write UTF-8 text atomically."""
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")

@@ -1,0 +1,173 @@
+"""Render a page as terminal text, Markdown, LaTeX or HTML. Users' text stays text in each."""
+
+import html
+import re
+import textwrap
+from collections.abc import Callable, Sequence
+
+from bayesbench.output.page import Block, Heading, Page, Paragraph, Table, Terms
+
+WIDTH = 100
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+# An underscore inside a word is not emphasis, and a paragraph may not open like a list.
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|$~&#]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?![\d.])")
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+
+
+def _one_line(text: str) -> str:
+    return _CONTROL.sub(" ", text)
+
+
+def _aligned(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
+    rows = [[escape(cell) for cell in row] for row in (table.header, *table.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    layout = list(zip(widths, table.numeric, strict=True))
+    return [
+        [
+            cell.rjust(w) if right else cell.ljust(w)
+            for cell, (w, right) in zip(row, layout, strict=True)
+        ]
+        for row in rows
+    ]
+
+
+def _wrap(text: str, lead: str = "") -> str:
+    return textwrap.fill(
+        _one_line(text),
+        WIDTH,
+        initial_indent=lead,
+        subsequent_indent=" " * len(lead),
+        break_on_hyphens=False,
+        break_long_words=False,
+    )
+
+
+def _text(block: Block) -> str:
+    match block:
+        case Heading(text):
+            return _one_line(text)
+        case Paragraph(text, note):
+            return _wrap(text, "Note: " * note)
+        case Terms(items):
+            width = max(len(name) for name, _ in items) + 2
+            return "\n".join(_wrap(text, _one_line(name).ljust(width)) for name, text in items)
+        case Table():
+            return "\n".join("  ".join(row).rstrip() for row in _aligned(block, _one_line))
+
+
+def to_text(page: Page) -> str:
+    """Separate blocks by blank lines, except after a heading and between paragraphs."""
+    parts = []
+    for previous, block in zip([None, *page], page, strict=False):
+        joined = isinstance(previous, Heading) or (
+            isinstance(previous, Paragraph) and isinstance(block, Paragraph)
+        )
+        parts += ["\n" if joined else "\n\n", _text(block)]
+    return "".join(parts[1:])
+
+
+def _escape_markdown(text: str) -> str:
+    return _MARKDOWN.sub(lambda found: "\\" + found.group(), _one_line(text))
+
+
+def _markdown(block: Block) -> str:
+    escape = _escape_markdown
+    match block:
+        case Heading(text):
+            return f"### {escape(text)}"
+        case Paragraph(text, note):
+            return "**Note:** " * note + escape(text)
+        case Terms(items):
+            return "\n".join(f"- **{escape(name)}**: {escape(text)}" for name, text in items)
+        case Table():
+            header, *rows = _aligned(block, escape)
+            dashes = ["-" * max(len(name) - 1, 2) for name in header]
+            rule = [
+                x + ":" if right else ":" + x
+                for x, right in zip(dashes, block.numeric, strict=True)
+            ]
+            return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+
+
+def to_markdown(page: Page) -> str:
+    """Render GitHub-flavoured Markdown."""
+    return "\n\n".join(map(_markdown, page)) + "\n"
+
+
+def _escape_latex(text: str) -> str:
+    escaped = _one_line(text).translate(_LATEX).replace("--", "-{}-")
+    return re.sub(r"(?<![^\s(])-(?=\d)", "$-$", escaped)
+
+
+def _latex(block: Block) -> str:
+    escape = _escape_latex
+    match block:
+        case Heading(text):
+            return rf"\paragraph{{{escape(text)}}}"
+        case Paragraph(text, note):
+            return r"\textbf{Note:} " * note + escape(text)
+        case Terms(items):
+            lines = [rf"\item[{escape(name)}] {escape(text)}" for name, text in items]
+            return "\n".join([r"\begin{description}", *lines, r"\end{description}"])
+        case Table():
+            header, *rows = [" & ".join(row) + r" \\" for row in _aligned(block, escape)]
+            columns = "".join("r" if right else "l" for right in block.numeric)
+            opening = [
+                r"\begin{center}\footnotesize",
+                rf"\begin{{tabular}}{{{columns}}}",
+                r"\toprule",
+            ]
+            closing = [r"\bottomrule", r"\end{tabular}", r"\end{center}"]
+            return "\n".join([*opening, header, r"\midrule", *rows, *closing])
+
+
+def to_latex(page: Page) -> str:
+    """Render a fragment that needs the booktabs package."""
+    return "\n\n".join(map(_latex, page)) + "\n"
+
+
+def _cells(tag: str, row: Sequence[str], numeric: Sequence[bool]) -> str:
+    cells = (
+        f'<{tag} style="text-align:{"right" if right else "left"}">{html.escape(cell)}</{tag}>'
+        for cell, right in zip(row, numeric, strict=True)
+    )
+    return f"<tr>{''.join(cells)}</tr>"
+
+
+def _html(block: Block) -> str:
+    escape = html.escape
+    match block:
+        case Heading(text):
+            return f"<h3>{escape(text)}</h3>"
+        case Paragraph(text, True):
+            return f'<p class="note"><strong>Note:</strong> {escape(text)}</p>'
+        case Paragraph(text):
+            return f"<p>{escape(text)}</p>"
+        case Terms(items):
+            entries = (
+                f"<li><strong>{escape(name)}</strong>: {escape(x)}</li>" for name, x in items
+            )
+            return f'<ul class="terms">{"".join(entries)}</ul>'
+        case Table(header, rows, numeric):
+            body = "".join(_cells("td", row, numeric) for row in rows)
+            table = f"<table><thead>{_cells('th', header, numeric)}</thead><tbody>{body}</tbody></table>"
+            return f'<div class="table" style="overflow-x:auto">{table}</div>'
+
+
+def to_html(page: Page) -> str:
+    """Render a fragment that takes its look from the notebook or report around it."""
+    # These classes stop notebooks from reading dollar signs in labels as mathematics.
+    body = "\n".join(map(_html, page))
+    return f'<div class="bayesbench tex2jax_ignore mathjax_ignore">\n{body}\n</div>'

@@ -1,0 +1,83 @@
+"""Phrases about a study's design that several results share."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesbench.data.arrays import Ints
+from bayesbench.data.checks import counted, listing
+from bayesbench.data.design import Design, Fallback
+from bayesbench.data.runs import Runs, failure_counts
+from bayesbench.data.scenarios import Scenarios
+
+SCOPE = "Intervals describe this simulation design, not performance in the real world."
+
+
+def percent(level: float) -> str:
+    """Write 0.95 as ``95%``."""
+    return f"{100 * level:.6g}%"
+
+
+def score(design: Design) -> str:
+    """``accuracy (higher is better)``."""
+    units = f"{design.units}; " if design.units else ""
+    return f"{design.score} ({units}{design.better} is better)"
+
+
+def span(counts: Ints) -> str:
+    """``30``, or ``5 to 30``."""
+    low, high = int(np.min(counts)), int(np.max(counts))
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
+def layout(design: Design, scenarios: Scenarios, counts: Ints | None) -> str:
+    """``12 scenarios x 100 paired replicates, equal weights``."""
+    parts = [counted(len(scenarios), "scenario")]
+    if counts is not None:
+        kind = "overlapping split" if design.test_share else "replicate"
+        pairing = "paired" if design.paired else "unpaired"
+        parts[0] += f" x {span(counts)} {pairing} {kind}{'s' * bool(np.max(counts) > 1)}"
+    if design.within:
+        parts.append(f"each averaged over {' and '.join(design.within)}")
+    if design.test_share:
+        parts.append(f"variance corrected for a test share of {design.test_share:.3g}")
+    if len(scenarios) > 1:
+        low, high = scenarios.weights.min(), scenarios.weights.max()
+        parts.append(
+            "equal weights"
+            if scenarios.equally_weighted
+            else f"weights from {low:.3g} to {high:.3g}"
+        )
+    return ", ".join(parts)
+
+
+def policy(design: Design) -> str:
+    """What becomes of failed runs."""
+    match design.failures:
+        case None:
+            return "No failure policy is set, so an analysis that meets one will stop."
+        case "drop":
+            return "Their matched sets are dropped." if design.paired else "Those runs are dropped."
+        case "worst":
+            return "Each gets the worst finite score in its scenario."
+        case Fallback(method):
+            return f"Each gets the score of {method} on the same data set."
+        case value:
+            return f"Each gets the score {value}."
+
+
+def losses(runs: Runs) -> Iterator[str]:
+    """Failures, and scenarios that the analysis lacks."""
+    if runs.tally.failed.any():
+        yield f"{failure_counts(runs.methods, runs.tally)}. {policy(runs.design)}"
+    failed = runs.tally.failed.any(axis=1)
+    for gone, cause in (
+        (~runs.kept & failed, "The failure policy removed"),
+        (~runs.kept & ~failed, "For want of scores, the analysis leaves out"),
+    ):
+        if gone.any():
+            yield (
+                f"{cause} {counted(int(gone.sum()), 'scenario')} "
+                f"({listing(runs.table.scenarios.labels[gone], 4)}). That changes the estimand: "
+                f"averages are over the remaining {len(runs.scenarios):,}."
+            )
