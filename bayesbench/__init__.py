@@ -3,8 +3,9 @@
 Names are imported on first use, so ``import bayesbench`` costs nothing.
 """
 
-import importlib
 from typing import TYPE_CHECKING, Any
+
+from bayesbench.lazy import load
 
 __version__ = "0.1.0"
 
@@ -42,9 +43,9 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     if name == "classical":
-        return importlib.import_module("bayesbench.classical")
+        return load("bayesbench.classical")
     if name in _HOMES:
-        return getattr(importlib.import_module(f"bayesbench.{_HOMES[name]}"), name)
+        return getattr(load(f"bayesbench.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'bayesbench' has no attribute '{name}'")
 
 

@@ -139,17 +139,23 @@ class Study:
         options
             The other arguments of `Study`.
         """
-        keys = {"scenario": names(scenario), "replicate": names(replicate), "within": names(within)}
+        keys: dict[str, Any] = {
+            "scenario": names(scenario),
+            "replicate": names(replicate),
+            "within": names(within),
+        }
         method = options.pop("method", "method")
         if sources := wide.per_method_sources(data):
             keys["scenario"] = keys["scenario"] or ("scenario",)
             keys["replicate"] = keys["replicate"] or ("replicate",)
         layout: dict[str, Any] = {"score": score, "better": better, "method": method}
-        design = Design(**layout, **keys)  # type: ignore[arg-type]
+        design = Design(**layout, **keys)
         if sources:
             long = wide.stack_tables(wide.chosen(sources, methods), design)
         else:
-            long = wide.stack_columns(data, design, methods, [weights] * isinstance(weights, str))
+            long = wide.stack_columns(
+                data, design, methods, [weights] if isinstance(weights, str) else []
+            )
             if not any(keys.values()):
                 long["row"], keys["replicate"] = long.groupby(method).cumcount() + 1, ("row",)
         return cls(long, weights=weights, **layout, **keys, **options)

@@ -135,6 +135,4 @@ def _interval(contrast: Contrast, target: str, pivots: Floats, level: float) -> 
     )
     limits = classical.estimate - se * quantiles(pivots[usable], [1 - tail, tail])
     lower, upper = np.clip(limits, least, most)
-    return Interval(
-        classical.estimate, classical.se, float(lower), float(upper), level, "bootstrap t"
-    )
+    return Interval(classical.estimate, float(se), float(lower), float(upper), level, "bootstrap t")

@@ -45,7 +45,9 @@ def classical_row(contrast: Contrast, target: str, level: float) -> Interval:
 
 def allowing_for(bias: float, interval: Interval) -> Interval:
     """Stretch one limit, so that the interval also holds the one corrected for ``bias``."""
-    return replace(interval, lower=interval.lower - max(bias, 0), upper=interval.upper - min(bias, 0))
+    return replace(
+        interval, lower=interval.lower - max(bias, 0), upper=interval.upper - min(bias, 0)
+    )
 
 
 def fixed(contrast: Contrast, weights: Floats, level: float) -> Interval:

@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 
 from bayesbench.analysis import bootstrap, classical_rows, regression, tables
-from bayesbench.analysis.diagnostics import Check, run_checks
-from bayesbench.analysis.heterogeneity import heterogeneity
-from bayesbench.analysis.verdicts import Rule
-from bayesbench.classical.interval import Interval
 from bayesbench.analysis.contrast import Contrast
 from bayesbench.analysis.convergence import Mixing, converged_posterior
+from bayesbench.analysis.diagnostics import Check, run_checks
 from bayesbench.analysis.draws import as_dataset
 from bayesbench.analysis.factors import Factors
+from bayesbench.analysis.heterogeneity import heterogeneity
 from bayesbench.analysis.request import Request, resolve_seed
 from bayesbench.analysis.result import Result, output
 from bayesbench.analysis.tables import Row
+from bayesbench.analysis.verdicts import Rule
+from bayesbench.classical.interval import Interval
 from bayesbench.data import checks
 from bayesbench.data.arrays import Floats, Label
 from bayesbench.data.runs import match
@@ -156,7 +156,7 @@ class Comparison(Result):
                 "p_better": self.request.rule(contrast).p_better(effect),
                 "interval": "equal-tailed",
             }
-        about = {"weight": contrast.weights}
+        about: Row = {"weight": contrast.weights}
         if contrast.runs:
             about["replicates"] = contrast.runs.counts.min(axis=1)
         keys = {"scenario": contrast.scenarios.labels}
@@ -240,6 +240,10 @@ class Comparison(Result):
     def _regression(self) -> regression.Regression:
         if self.factors is None:
             raise ValueError("This comparison has no factors. Refit it with factors='n + errors'.")
+        if "coefficient" not in self.fitted.quantities:
+            raise ValueError(
+                "These scores leave no spread between scenarios for factors to explain."
+            )
         return regression.Regression(self.contrast, self.factors, self.fitted, self.seed)
 
     def coefficients(self, level: float = 0.95) -> pd.DataFrame:

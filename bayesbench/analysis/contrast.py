@@ -51,7 +51,14 @@ class Contrast:
             streams = share_variances([Stream.of(x, runs, shared) for x in (a, b)])
         binary = runs.binary and not ratio if binary is None else binary
         return cls(
-            *runs.methods[:2], runs.table, runs.scenarios, tuple(streams), runs, ratio, binary
+            runs.methods[0],
+            runs.methods[1],
+            runs.table,
+            runs.scenarios,
+            tuple(streams),
+            runs,
+            ratio,
+            binary,
         )
 
     @classmethod
@@ -170,7 +177,7 @@ class Contrast:
     @property
     def flat_scenarios(self) -> Flags:
         """Scenarios whose replicates all give the same contrast."""
-        return (self.moments.variance == 0) & (self.moments.df > 0)
+        return np.asarray((self.moments.variance == 0) & (self.moments.df > 0))
 
     def reweighted(self, scenarios: Scenarios) -> "Contrast":
         """Give the same scenarios other weights."""
@@ -188,17 +195,19 @@ class Contrast:
 
     def evidence(self, factors: Floats | None = None, replicates: bool = False) -> Evidence:
         """Reduce the contrast to what a model needs."""
-        signs, rows = self.signs, None
+        signs, rows, mean = self.signs, None, self.moments.mean - self.bias
+        if self.constant:
+            mean = np.full(len(mean), self.weights @ mean)
         if replicates and self.runs:
             rows = self.runs.scenario, difference(*self.runs.values.T)
         return Evidence(
-            moments=replace(self.moments, mean=self.moments.mean - self.bias),
+            moments=replace(self.moments, mean=mean),
             fixed=tuple(stream.target(self.weights) for stream in self.streams),
             equal=tuple(stream.target(self.equal_weights) for stream in self.streams),
             correlation=self.correlation,
             counts=self.counts,
             wins=None if signs is None else self.sign_counts(signs),
-            win_target=self.credits and self.credits.target(self.weights),
+            win_target=self.credits.target(self.weights) if self.credits else None,
             factors=np.empty((len(self.scenarios), 0)) if factors is None else factors,
             replicates=rows,
         )

@@ -1,10 +1,13 @@
 """Check draws with ArviZ, and sample for longer until they pass."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
+from scipy import special
 
-from bayesbench.data.arrays import Floats
+from bayesbench.data.arrays import Floats, Ints
+from bayesbench.lazy import load
 from bayesbench.models.evidence import Evidence
 from bayesbench.models.posterior import Posterior, draw_posterior
 from bayesbench.models.spec import Model, Sampling
@@ -26,19 +29,18 @@ class Mixing:
     @classmethod
     def of(cls, quantities: dict[str, Floats], chains: int) -> "Mixing":
         """Measure each quantity that varies."""
-        from arviz_stats.base import array_stats
-
+        array_stats = load("arviz_stats.base").array_stats
         varying = {name: x for name, x in quantities.items() if np.ptp(x) > 0}
         draws = len(next(iter(quantities.values()))) // chains
         r_hat, ess = {}, {}
         for name, values in varying.items():
             # R-hat needs two chains, so a single one is compared with itself.
             rows = max(chains, 2)
-            by_chain = values[: len(values) // rows * rows].reshape(rows, -1)
-            r_hat[name], ess[name] = (
-                float(array_stats.rhat(by_chain)),
-                float(array_stats.ess(by_chain)),
-            )
+            values = values[: len(values) // rows * rows]
+            bulk = _normal_scores(values).reshape(rows, -1)
+            tails = _normal_scores(np.abs(values - np.median(values))).reshape(rows, -1)
+            r_hat[name] = max(float(array_stats.rhat(z, method="split")) for z in (bulk, tails))
+            ess[name] = float(array_stats.ess(bulk, method="mean"))
         return cls(r_hat, ess, chains, draws)
 
     @property
@@ -65,6 +67,20 @@ class Mixing:
     def converged(self) -> bool:
         """Whether every quantity passes both checks."""
         return self.worst_r_hat <= self.r_hat_limit and self.least_ess >= self.ess_needed
+
+
+def _normal_scores(values: Floats) -> Floats:
+    """Rank-normalise, as ArviZ's defaults do at four times the cost. Ties fall at random."""
+    shuffle, scores = _shuffle_and_scores(len(values))
+    normalised = np.empty(len(values))
+    normalised[shuffle[values[shuffle].argsort()]] = scores
+    return normalised
+
+
+@lru_cache(maxsize=4)
+def _shuffle_and_scores(size: int) -> tuple[Ints, Floats]:
+    scores = special.ndtri((np.arange(1, size + 1) - 3 / 8) / (size + 1 / 4))
+    return np.random.default_rng(0).permutation(size), scores
 
 
 def headline_mixing(posterior: Posterior, chains: int) -> Mixing:

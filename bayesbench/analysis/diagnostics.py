@@ -61,7 +61,10 @@ def run_checks(
 
 def _convergence(fitted: Posterior, mixing: Mixing) -> Check:
     bad = fitted.engine != "exact" and (not mixing.converged or fitted.divergences > 0)
-    finding = f"R-hat is at most {mixing.worst_r_hat:.3f}, with at least {mixing.least_ess:,.0f} effective draws"
+    finding = (
+        f"R-hat is at most {mixing.worst_r_hat:.3f}, with at least {mixing.least_ess:,.0f} "
+        "effective draws"
+    )
     finding += f" and {fitted.divergences} divergences" * (fitted.engine == "nuts")
     finding += (
         ". The posterior rows are unreliable: raise draws, or relax the priors." if bad else "."
@@ -176,7 +179,8 @@ class _Replicates:
             kurtosis,
             kurtosis > max(4 * kurtosis_sd, 1),
             self._overturned(df=df),
-            f"The differences have excess kurtosis {kurtosis:.1f}, so the SE rests on about {df:,.0f} "
+            f"The differences have excess kurtosis {kurtosis:.1f}, so the SE rests on "
+            f"about {df:,.0f} "
             "degrees of freedom. See fit.bootstrap(), or run more replicates.",
         )
 
@@ -195,7 +199,8 @@ class _Replicates:
             shift,
             flagged,
             _overturns(self.rule, self._changed(), without),
-            f"The replicate with {name} carries {min(carried, 1):.0%} of the variance. Without it the "
+            f"The replicate with {name} carries {min(carried, 1):.0%} of the variance. "
+            "Without it the "
             f"estimate would be {_shown(self.contrast, without.estimate)}, not "
             f"{_shown(self.contrast, self.fixed.estimate)}. It stays in: the target is the mean.",
         )
@@ -219,7 +224,8 @@ class _Replicates:
             z,
             2 * special.ndtr(-abs(z)) < UNUSUAL,
             self._overturned(rise / 2) or self._overturned(-rise / 2),
-            f"From the first replicate to the last, the contrast moves by {rise:.1f} SE. Real drift "
+            f"From the first replicate to the last, the contrast moves by {rise:.1f} "
+            "SE. Real drift "
             "would mean that the replicates did not all follow one procedure.",
         )
 

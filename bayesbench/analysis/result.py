@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
+from bayesbench.lazy import load
+
 Path = str | os.PathLike[str]
 
 
 def output(module: str) -> Any:
     """Import part of the output layer at the moment that a convenience needs it."""
-    import importlib
-
-    return importlib.import_module(f"bayesbench.output.{module}")
+    return load(f"bayesbench.output.{module}")
 
 
 class Result(ABC):

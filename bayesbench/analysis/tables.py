@@ -72,6 +72,9 @@ def ordered_index(arrays: Sequence[Any], names: Sequence[str]) -> pd.Index:
     """An index whose levels are in order of appearance, so pandas can look rows up quietly."""
     if len(arrays) == 1:
         return pd.Index(arrays[0], name=names[0])
-    factorised = [pd.factorize(pd.Index(array, tupleize_cols=False)) for array in arrays]
-    codes, levels = zip(*factorised, strict=True)
+    positions = [{label: i for i, label in enumerate(dict.fromkeys(array))} for array in arrays]
+    codes = [
+        [position[x] for x in array] for position, array in zip(positions, arrays, strict=True)
+    ]
+    levels = [pd.Index(list(position), tupleize_cols=False) for position in positions]
     return pd.MultiIndex(levels=levels, codes=codes, names=names, verify_integrity=False)

@@ -11,7 +11,7 @@ Limits = tuple[float, float]
 
 @dataclass(frozen=True)
 class Rule:
-    """``sign`` is +1 if values above ``null`` favour ``a``; ``margin`` is measured from ``null``."""
+    """``sign`` is +1 if values above ``null`` favour ``a``; ``margin`` is either side."""
 
     sign: int
     null: float = 0.0

@@ -1,6 +1,7 @@
 """The result of a classical procedure, and the t interval that most of them end in."""
 
 from dataclasses import dataclass
+from typing import SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,10 +39,12 @@ def critical(level: float, df: ArrayLike = np.inf) -> Floats:
     return np.asarray(special.stdtrit(df, (1 + checks.share("level", level)) / 2))
 
 
-def t_interval(estimate: float, se: float, df: float, level: float, name: str) -> Interval:
+def t_interval(
+    estimate: SupportsFloat, se: SupportsFloat, df: float, level: float, name: str
+) -> Interval:
     """Return ``estimate`` plus and minus ``t(df)`` standard errors."""
-    estimate, se, half = float(estimate), float(se), float(critical(level, df) * se)
-    return Interval(estimate, se, estimate - half, estimate + half, level, name, float(df))
+    centre, half = float(estimate), float(critical(level, df)) * float(se)
+    return Interval(centre, float(se), centre - half, centre + half, level, name, float(df))
 
 
 def satterthwaite(variances: ArrayLike, df: ArrayLike) -> Floats:
@@ -53,7 +56,7 @@ def satterthwaite(variances: ArrayLike, df: ArrayLike) -> Floats:
     total = terms.sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         combined = 1 / np.where(terms > 0, (terms / total) ** 2 / df, 0.0).sum(axis=0)
-    return np.where(total > 0, combined, np.sum(df, axis=0))
+    return np.where(total > 0, combined, np.asarray(df).sum(axis=0))
 
 
 def vector(name: str, values: ArrayLike, least: int = 2) -> Floats:

@@ -43,7 +43,9 @@ def effective_count(count: ArrayLike, test_share: float | None) -> Floats:
     splits = np.asarray(count, dtype=float)
     if test_share is None:
         return splits
-    return splits / (1 + splits * checks.share("test_share", test_share) / (1 - test_share))
+    return np.asarray(
+        splits / (1 + splits * checks.share("test_share", test_share) / (1 - test_share))
+    )
 
 
 def paired_t(

@@ -61,9 +61,9 @@ def _fit(y: Floats, v: Floats, design: Floats, tau2: float) -> _WeightedFit:
     inverse = np.linalg.inv(triangle)
     coefficients = inverse @ (basis.T @ (y * np.sqrt(w)))
     residual = y - design @ coefficients
-    q, trace_p = w @ residual**2, w @ (1 - (basis**2).sum(axis=1))
+    q, trace_p = float(w @ residual**2), float(w @ (1 - (basis**2).sum(axis=1)))
     log_likelihood = (np.log(w).sum() - q) / 2 - np.log(np.abs(np.diag(triangle))).sum()
-    score = ((w * residual) ** 2).sum() - trace_p
+    score = float(((w * residual) ** 2).sum()) - trace_p
     return _WeightedFit(coefficients, inverse @ inverse.T, q, trace_p, score, log_likelihood)
 
 

@@ -38,7 +38,7 @@ def wilson(successes: float, trials: float, level: float = 0.95) -> Interval:
 
 
 def credit_wilson(rate: float, se: float, trials: float, level: float) -> Interval:
-    """Wilson's interval at the sample size that ``se`` implies, or ``trials`` if it implies none."""
+    """Wilson's interval at the sample size that ``se`` implies; ``trials`` if ``se`` is 0."""
     implied = rate * (1 - rate) / se**2 if se > 0 else trials
     interval = wilson(rate * implied, implied, level)
     return replace(interval, estimate=rate, se=se, name="Wilson, by credits")
@@ -60,7 +60,7 @@ def credit_frequency(credits: ArrayLike, level: float = 0.95) -> Interval:
     if ((credit < 0) | (credit > 1)).any():
         raise ValueError("credits must lie between 0 and 1.")
     if np.isin(credit, (0, 1)).all():
-        return wilson(credit.sum(), len(credit), level)
+        return wilson(float(credit.sum()), len(credit), level)
     se = float(credit.std(ddof=1) / np.sqrt(len(credit)))
     return credit_wilson(float(credit.mean()), se, len(credit), level)
 

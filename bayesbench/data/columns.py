@@ -45,6 +45,18 @@ def numbers(values: pd.Series) -> Floats:
         values = values.dt.total_seconds()
     if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_complex_dtype(values):
         return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
+    try:
+        return _parse(values.astype("str"))
+    except ValueError:
+        return _parse(_plain_numbers(values))
+
+
+def _parse(text: pd.Series) -> Floats:
+    return np.asarray(text.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan))
+
+
+def _plain_numbers(values: pd.Series) -> pd.Series:
+    """Respell missing values, truth values and decimal commas, or say what is wrong."""
     text = values.astype("str").fillna("").str.strip().str.lower().replace(_WORDS)
     text = text.str.replace("\N{MINUS SIGN}", "-")
     if (words := ~text.str.fullmatch(_NUMBER).to_numpy()).any():
@@ -61,8 +73,7 @@ def numbers(values: pd.Series) -> Floats:
                 "decimal mark or a thousands separator. Save the numbers with decimal points "
                 "and no thousands separators."
             )
-        text = text.str.replace(",", ".")
-    return np.asarray(text.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan))
+    return text.str.replace(",", ".")
 
 
 def _first(values: pd.Series, flagged: Flags) -> str:

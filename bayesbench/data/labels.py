@@ -33,7 +33,7 @@ def _encode_column(values: pd.Series) -> tuple[Ints, pd.Index]:
     codes, levels = pd.factorize(values)
     if isinstance(levels, pd.CategoricalIndex):
         levels = levels.astype(levels.categories.dtype)
-    is_text = not (levels.dtype.kind in "biufmM")
+    is_text = levels.dtype.kind not in "biufmM"
     if codes.min() < 0 or (is_text and "" in levels):
         blank = np.flatnonzero(values.isna() | (values.astype("str") == ""))
         raise ValueError(

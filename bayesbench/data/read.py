@@ -12,9 +12,10 @@ from bayesbench.data.checks import listing
 from bayesbench.data.columns import fold
 
 _HEADER_SEARCH_ROWS = 50
+# Every cell is read as text. Only the fields that a short line lacks come back as null.
 _DELIMITED = """
     FROM read_csv($path, all_varchar=true, header=false, comment='', quote='"', escape='"',
-                  hive_partitioning=false)
+                  null_padding=true, nullstr=chr(1), parallel=false, hive_partitioning=false)
 """
 
 
@@ -53,7 +54,7 @@ def read_file(path: Path, expected: Collection[str] = ()) -> pd.DataFrame:
         return _read_parquet(path)
     if path.suffix.lower() in {".xlsx", ".xlsm"}:
         return _read_workbook(path, expected)
-    return _under_header(_read_delimited(path), expected)
+    return _under_header(_read_delimited(path), expected, path)
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -76,7 +77,8 @@ def _read_delimited(path: Path) -> pd.DataFrame:
         cause = str(error).split("Possible")[0].split("The search space")[0]
         raise ValueError(
             f"Cannot read '{path}' as a table. Save it as UTF-8 CSV with the same number of "
-            f"fields in every row, or as Parquet or xlsx. The reader said: {' '.join(cause.split())}"
+            "fields in every row, or as Parquet or xlsx. The reader said: "
+            f"{' '.join(cause.split())}"
         ) from error
 
 
@@ -87,7 +89,7 @@ def _read_workbook(path: Path, expected: Collection[str]) -> pd.DataFrame:
         )
     except (OSError, ValueError, KeyError, zipfile.BadZipFile) as error:
         raise ValueError(f"Cannot read '{path}' as an xlsx workbook: {error}") from error
-    tables = {name: _under_header(cells, expected) for name, cells in sheets.items()}
+    tables = {name: _under_header(cells, expected, path) for name, cells in sheets.items()}
     wanted = {fold(name) for name in expected}
     usable = [
         name
@@ -102,18 +104,28 @@ def _read_workbook(path: Path, expected: Collection[str]) -> pd.DataFrame:
     return tables[usable[0]] if usable else max(tables.values(), key=len)
 
 
-def _under_header(cells: pd.DataFrame, expected: Collection[str]) -> pd.DataFrame:
+def _under_header(cells: pd.DataFrame, expected: Collection[str], path: Path) -> pd.DataFrame:
     """Drop padding, empty rows and anything above the header, and name the columns."""
-    cells = cells.astype("str").fillna("").apply(lambda column: column.str.strip())
-    filled = cells != ""
+    cells = cells.astype("str").apply(lambda column: column.str.strip())
+    filled = cells.notna() & (cells != "")
     cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
     if cells.empty:
         return cells
     wanted = {fold(name) for name in expected}
-    top = cells.head(_HEADER_SEARCH_ROWS).to_numpy()
+    top = cells.head(_HEADER_SEARCH_ROWS).fillna("").to_numpy()
     merit = [(len(wanted & set(map(fold, row))), (row != "").mean() > 0.5) for row in top]
-    header = merit.index(max(merit))
-    return cells.iloc[header + 1 :].set_axis(list(top[header]), axis=1).reset_index(drop=True)
+    start = merit.index(max(merit))
+    header, body = list(cells.iloc[start].dropna()), cells.iloc[start + 1 :]
+    fields = body.notna().sum(axis=1).to_numpy()
+    if len(body) and (fields == len(header) + 1).all() and body.iloc[:, 0].is_unique:
+        header.insert(0, "")  # R's write.table gives its row names no heading
+    if (uneven := fields != len(header)).any():
+        raise ValueError(
+            f"Data row {uneven.argmax() + 1} of '{path}' has {fields[uneven.argmax()]} fields, but "
+            f"the header has {len(header)}. Complete or remove that row, and put quotes around "
+            "any value that contains the separator."
+        )
+    return body.iloc[:, : len(header)].set_axis(header, axis=1).reset_index(drop=True)
 
 
 def _stack(frames: dict[Path, pd.DataFrame]) -> pd.DataFrame:

@@ -184,7 +184,7 @@ def _worst_scores(table: ScoreTable, cells: Ints, values: Floats) -> Floats:
     sign, scenario = table.design.sign, table.scenario_of(cells)
     worst = np.full(len(table.scenarios), np.nan)
     np.fmin.at(worst, scenario, np.fmin.reduce(sign * values, axis=1))
-    return sign * worst[scenario]
+    return np.asarray(sign * worst[scenario])
 
 
 def _fallback_scores(table: ScoreTable, policy: Fallback, cells: Ints, needed: Flags) -> Floats:

@@ -40,7 +40,9 @@ class SummaryTable:
         codes, scenarios = _one_row_each(frame, design)
         order = np.argsort(codes)
         mean = _finite(frame, design.score, -np.inf)[order]
-        replicates = np.ones(len(mean)) if count is None else _finite(frame, count, 1)[order]
+        replicates: Floats = (
+            np.ones(len(mean)) if count is None else _finite(frame, count, 1)[order]
+        )
         if se is not None:
             variance, df = (
                 _finite(frame, se, 0)[order] ** 2 * replicates,

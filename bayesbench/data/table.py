@@ -48,7 +48,7 @@ class ScoreTable:
         scenario, factors = encode(frame, design.scenario)
         scenarios = Scenarios.equal(factors).weighted_by(weights, frame, scenario)
         replicate, replicates = encode(frame, design.replicate)
-        cell = scenario.astype(np.int64) * len(replicates) + replicate
+        cell: Ints = scenario.astype(np.int64) * len(replicates) + replicate
         part, parts = encode(frame, design.within)
         if design.within:
             cell = cell * len(parts) + part

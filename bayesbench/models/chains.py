@@ -11,7 +11,7 @@ from bayesbench.models.priors import Table
 from bayesbench.models.problem import Problem
 from bayesbench.models.progress import progress
 
-WARMUP = 150
+WARMUP = 100
 
 
 def sample(
@@ -23,7 +23,7 @@ def sample(
     """
     shape = chains, draws, len(problem.mean)
     parameters = np.empty((chains, draws, gibbs.SLOPES + len(problem.covariates)))
-    effect, error = np.empty(shape), np.empty(shape)
+    effect, error = np.empty(shape), np.empty((chains, draws, 2))
     # A cache line apiece, so that the chains' counters do not slow each other down.
     status = np.zeros((chains, 16), dtype=np.int64)
     with ThreadPoolExecutor(min(chains, os.cpu_count() or 1)) as pool:
@@ -75,8 +75,8 @@ def _start(problem: Problem, rng: np.random.Generator) -> Floats:
     spread = np.arcsinh((deviation + 0.5) * rng.lognormal(0, 0.7))
     state[gibbs.SPREAD] = within(problem.spread_prior, spread)
     state[gibbs.GROWTH] = rng.uniform(0.1, 0.9) * problem.adaptive
-    state[gibbs.LOG_NU] = rng.normal(problem.constants.log_nu_mean, 0.7)
-    state[gibbs.LOG_S0_SQUARED] = rng.normal(0, 0.5)
+    state[gibbs.LOG_NU] = rng.normal(np.log(1 / (problem.log_sd.std() + 0.2)), 0.5)
+    state[gibbs.LOG_S0_SQUARED] = rng.normal(-np.log((1 / problem.variance).mean()), 0.5)
     state[gibbs.MU] = within(problem.mean_prior, centre)
     return state
 

@@ -1,11 +1,12 @@
 """Compile kernels once, keep them on disk, and say why the first run pauses."""
 
-import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+
+from bayesbench.models.progress import announce
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
@@ -26,8 +27,11 @@ def kernel(function: Kernel) -> Kernel:
 
 
 def step(function: Kernel) -> Kernel:
-    """Compile a function that only kernels call, sparing it the wrappers that Python needs."""
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    """Compile a function that only kernels call, and that allocates nothing.
+
+    It is spared the wrappers that Python needs, and reference counts on its arguments.
+    """
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Kernel, numba.njit(**options)(function))
 
 
@@ -37,10 +41,11 @@ class _Notice(event.Listener):
     given = False
 
     def on_start(self, event: Any) -> None:
-        if not self.given and event.data["dispatcher"].py_func.__module__.startswith("bayesbench"):
+        # Every compilation in the process comes here, and generated code has no module.
+        function = getattr(event.data["dispatcher"], "py_func", None)
+        if not self.given and str(getattr(function, "__module__", "")).startswith("bayesbench"):
             self.given = True
-            message = "bayesbench: compiling the sampler. It takes a few seconds, once per install."
-            print(message, file=sys.stderr, flush=True)
+            announce("compiling the sampler. It takes a few seconds, once per install.")
 
     def on_end(self, event: Any) -> None:
         pass

@@ -24,7 +24,7 @@ from bayesbench.models.targets import Target
 LOG_CONCENTRATION_MEAN, LOG_CONCENTRATION_SD = 2.0, 3.0
 LEAST_LOG_CONCENTRATION, MOST_LOG_CONCENTRATION = -1.0, 14.0
 # An effective sample size is smooth in the rates, so a few draws of them describe it.
-SIZE_DRAWS = 64
+SIZE_DRAWS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +45,13 @@ class Binomial:
 
     def hyperparameters(self, size: int, rng: Generator) -> Floats:
         """Draw rows of (logit m, log kappa)."""
-        log_kappa = np.linspace(LEAST_LOG_CONCENTRATION, MOST_LOG_CONCENTRATION, 21)
+        log_kappa = np.linspace(LEAST_LOG_CONCENTRATION, MOST_LOG_CONCENTRATION, 16)
         kappa_step = log_kappa[1] - log_kappa[0]
         # The second pass spends all its points where the first found the posterior.
-        mass = self._grid(log_kappa, np.linspace(-6, 6, 9))[2].max(axis=1)
+        mass = self._grid(log_kappa, np.linspace(-6, 6, 7))[2].max(axis=1)
         low, high = log_kappa[mass > mass.max() - 9][[0, -1]]
-        edges = np.linspace(max(low - kappa_step, LEAST_LOG_CONCENTRATION), high + kappa_step, 25)
-        kappa_step, offsets = edges[1] - edges[0], np.linspace(-7.5, 7.5, 31)
+        edges = np.linspace(max(low - kappa_step, LEAST_LOG_CONCENTRATION), high + kappa_step, 19)
+        kappa_step, offsets = edges[1] - edges[0], np.linspace(-7.2, 7.2, 25)
         log_kappa = edges[:-1] + kappa_step / 2
         logit, sd, mass = self._grid(log_kappa, offsets)
         chance = np.exp(mass - mass.max()).ravel()
@@ -77,7 +77,7 @@ class Binomial:
         """Draw every scenario's rate, once for each row of hyperparameters."""
         logit, kappa = hyperparameters[:, :1], np.exp(hyperparameters[:, 1:])
         a, b = kappa * special.expit(logit), kappa * special.expit(-logit)
-        return rng.beta(a + self.successes, b + self.failures)
+        return np.asarray(rng.beta(a + self.successes, b + self.failures))
 
     def average(self, rates: Floats, target: Target, size: int, rng: Generator) -> Floats:
         """Draw the weighted mean rate: a beta posterior at the effective sample size."""
@@ -158,7 +158,9 @@ class PairedCounts:
         (target,) = targets
         effect, error = self.moments([layer[:SIZE_DRAWS] for layer in rates])
         n = _effective_trials(effect, effect**2 + error * self.pairs, self.pairs, target, size, rng)
-        up, down = (target.weights @ (count / self.pairs) for count in (self.higher, self.lower))
+        up, down = (
+            float(target.weights @ (count / self.pairs)) for count in (self.higher, self.lower)
+        )
         extra = _one_more(size, rng)
         higher, lower = rng.standard_gamma(n * up + extra), rng.standard_gamma(n * down + 1 - extra)
         tied = rng.standard_gamma(n * max(1 - up - down, 0)) if self.can_tie else 0.0

@@ -43,6 +43,11 @@ class Evidence:
     factors: Floats
     replicates: tuple[Ints, Floats] | None = None
 
+    @property
+    def weights(self) -> Floats:
+        """The study's target weights."""
+        return self.fixed[0].weights
+
     def canonical(self, may_flip: bool) -> tuple["Evidence", Ints, int]:
         """Order the scenarios by their data and make the contrast positive.
 

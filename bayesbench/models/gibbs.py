@@ -28,6 +28,8 @@ from bayesbench.models.problem import Problem
 SPREAD, GROWTH, LOG_NU, LOG_S0_SQUARED, MU, SLOPES = range(6)
 _SPREAD_STEPS = 3
 _ACCEPTANCE = 0.3
+# With more degrees of freedom than this, a variance is too well known to explain an outlier.
+_FEW_DF = 12
 
 
 @kernel
@@ -44,6 +46,7 @@ def run_chain(
 ) -> None:
     """Fill the three output arrays, one row per draw, starting from ``state``.
 
+    ``errors`` gets the sampling variances of the plain and the weighted average of the means.
     Sweeps are counted in ``progress[0]``; setting ``progress[1]`` stops the chain.
     """
     scenarios, terms = len(problem.mean), len(problem.covariates)
@@ -55,7 +58,9 @@ def run_chain(
     step_size = np.empty(MU)
     for j in range(MU):
         step_size[j] = 0.5
+    few_df = False
     for s in range(scenarios):
+        few_df |= problem.df[s] <= _FEW_DF
         precision[s] = 1.0
         error[s] = problem.variance[s] / problem.replicates[s]
         design[terms, s] = math.exp(state[GROWTH] * problem.log_sd[s])
@@ -69,20 +74,23 @@ def run_chain(
         gain = 1 / math.sqrt(sweep + 4) if sweep < warmup else 0.0
         _update_spread_and_growth(problem, state, design, factor, work, step_size, gain, rng)
         _draw_coefficients(problem, state, design, factor, location, rng)
-        scale = problem.floor * math.sinh(state[SPREAD])
-        for s in range(scenarios):
-            between = (scale * design[terms, s]) ** 2 / precision[s]
-            trust = between / (between + error[s])
-            effect[s] = location[s] + trust * (problem.mean[s] - location[s])
-            effect[s] += math.sqrt(trust * error[s]) * rng.standard_normal()
-        _update_variances(problem, state, effect, error, scratch, step_size, gain, rng)
+        if problem.adaptive and few_df:
+            _swap_blame(problem, state, design[terms], location, precision, error, rng)
+        _draw_effects(problem, state, design[terms], location, precision, error, effect, rng)
+        # The variances are the dearest step and mix at once, the more so with many replicates.
+        if sweep < warmup or sweep % (2 if few_df else 3) == 0:
+            _update_variances(problem, state, effect, error, scratch, step_size, gain, rng)
 
         row, remainder = divmod(sweep - warmup, thin)
         if row >= 0 and remainder == 0:
             for j in range(len(state)):
                 parameters[row, j] = state[j]
+            unweighted = weighted = 0.0
             for s in range(scenarios):
-                effects[row, s], errors[row, s] = effect[s], error[s]
+                effects[row, s] = effect[s]
+                unweighted += error[s] / scenarios**2
+                weighted += error[s] * problem.weights[s] ** 2
+            errors[row, 0], errors[row, 1] = unweighted, weighted
         if problem.adaptive:
             _update_precisions(problem, state, design[terms], effect, location, precision, rng)
 
@@ -164,7 +172,7 @@ def _collapsed_density(
         density -= factor[last, last - 1] ** 2 / 2
     else:
         density -= math.log(factor[last - 1, last - 1])
-    return density + _spread_prior(problem, spread)
+    return float(density + _spread_prior(problem, spread))
 
 
 @step
@@ -205,6 +213,60 @@ def _draw_coefficients(
 
 
 @step
+def _draw_effects(
+    problem: Problem,
+    state: Floats,
+    column: Floats,
+    location: Floats,
+    precision: Floats,
+    error: Floats,
+    effect: Floats,
+    rng: Generator,
+) -> None:
+    """The noise is drawn first, so that the arithmetic can be vectorised."""
+    scale = problem.floor * math.sinh(state[SPREAD])
+    for s in range(len(effect)):
+        effect[s] = rng.standard_normal()
+    for s in range(len(effect)):
+        between = (scale * column[s]) ** 2
+        trust = between / (between + error[s] * precision[s])
+        shrunken = location[s] + trust * (problem.mean[s] - location[s])
+        effect[s] = shrunken + math.sqrt(trust * error[s]) * effect[s]
+
+
+@step
+def _swap_blame(
+    problem: Problem,
+    state: Floats,
+    column: Floats,
+    location: Floats,
+    precision: Floats,
+    error: Floats,
+    rng: Generator,
+) -> None:
+    """Propose that an outlying mean is due to a large error instead of a large effect, or back.
+
+    Gibbs steps cross slowly between these explanations. Swapping the two variances leaves
+    the likelihood unchanged, so only their inverse-gamma priors decide.
+    """
+    scale, nu = problem.floor * math.sinh(state[SPREAD]), math.exp(state[LOG_NU])
+    prior_squares = nu * math.exp(state[LOG_S0_SQUARED])
+    for s in range(len(error)):
+        if problem.df[s] > _FEW_DF:
+            continue
+        typical = (scale * column[s]) ** 2
+        between, miss = typical / precision[s], (problem.mean[s] - location[s]) ** 2
+        if miss < 9 * min(between, error[s]):
+            continue
+        squares = problem.pooled[s] * prior_squares + problem.df[s] * problem.variance[s]
+        df_gap = problem.effect_df[s] - problem.pooled[s] * nu - problem.df[s]
+        rate_gap = problem.effect_df[s] * typical - squares / problem.replicates[s]
+        change = df_gap * math.log(between / error[s]) + rate_gap * (1 / between - 1 / error[s])
+        if change / 2 > math.log(rng.random()):
+            precision[s], error[s] = typical / error[s], between
+
+
+@step
 def _update_precisions(
     problem: Problem,
     state: Floats,
@@ -222,7 +284,7 @@ def _update_precisions(
     df, scale, shape, rate = problem.effect_df, math.sinh(state[SPREAD]), 0.0, 0.0
     for s in range(len(effect)):
         e = (effect[s] - location[s]) / (problem.floor * scale * column[s])
-        precision[s] = 2 * rng.standard_gamma((df[s] + 1) / 2) / (df[s] + e**2)
+        precision[s] = _chi_squared(df[s] + 1, rng) / (df[s] + e**2)
         shape, rate = shape + df[s] / 2, rate + df[s] * precision[s] / 2
     ratio = rng.standard_gamma(shape) / rate
     old, new = state[SPREAD], math.asinh(scale * math.sqrt(ratio))
@@ -262,7 +324,7 @@ def _update_variances(
     for s in range(len(effect)):
         if problem.df[s] < math.inf:
             prior_df = nu * problem.pooled[s]
-            chi_squared = 2 * rng.standard_gamma((prior_df + problem.df[s] + 1) / 2)
+            chi_squared = _chi_squared(prior_df + problem.df[s] + 1, rng)
             error[s] = (prior_df * s0_squared + squares[s]) / (chi_squared * problem.replicates[s])
 
 
@@ -285,7 +347,7 @@ def _variance_density(problem: Problem, state: Floats, squares: Floats) -> float
             shape = (nu + problem.df[s] + 1) / 2
             density += members * (normaliser + math.lgamma(shape)) - shape * math.log(product)
             product, members = 1.0, 0
-    return density
+    return float(density)
 
 
 @kernel
@@ -352,6 +414,14 @@ def _look_up(table: Table, x: float) -> float:
         low, high = (low, middle) if x < knots[middle] else (middle, high)
     along = (x - knots[low]) / max(knots[high] - knots[low], 1e-300)
     return float((1 - along) * table.log_density[low] + along * table.log_density[high])
+
+
+@step
+def _chi_squared(df: float, rng: Generator) -> float:
+    if df == 5:  # the usual case for a precision, and twice as fast
+        exponentials = rng.standard_exponential() + rng.standard_exponential()
+        return 2 * exponentials + rng.standard_normal() ** 2
+    return 2 * rng.standard_gamma(df / 2)
 
 
 @step

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesbench.data.arrays import Floats
+from bayesbench.lazy import load
 from bayesbench.models import pymc_models
 from bayesbench.models.counts import Counts
 from bayesbench.models.evidence import Evidence
-from bayesbench.models.progress import progress
+from bayesbench.models.problem import average_errors
+from bayesbench.models.progress import announce
 from bayesbench.models.spec import Model, Sampling
-from bayesbench.models.stack import import_quietly
 
 _KEPT = {
     "effect",
@@ -34,16 +35,15 @@ def sample_means(
 ) -> tuple[dict[str, Floats], int]:
     """Return draws in standard units, named as the fast sampler's are, and the divergences."""
     data = pymc_models.data_for_means(evidence, model)
-    structure = Model(likelihood=model.likelihood) if model.adaptive else model
+    likelihood = "student" if model.likelihood == "student" else "normal"
+    structure = Model(likelihood=likelihood) if model.adaptive else model
     draws, divergences = _sample(
         lambda: pymc_models.build_for_means(data, structure), structure, data, sampling, rng
     )
     absent = {"growth": np.zeros(sampling.size), "slopes": np.zeros((sampling.size, 0))}
     draws = absent | {name: values for name, values in draws.items() if name in _KEPT}
-    draws["effect"], draws["error"] = (
-        draws["effect"] / data["unit"],
-        draws["error"] / data["unit"] ** 2,
-    )
+    draws["effect"] = draws["effect"] / data["unit"]
+    draws["error"] = average_errors(draws["error"], evidence.weights) / data["unit"] ** 2
     return draws, divergences
 
 
@@ -68,14 +68,14 @@ def _sample(
     sampling: Sampling,
     rng: Generator,
 ) -> tuple[dict[str, Floats], int]:
-    nutpie = import_quietly("nutpie")
+    nutpie = load("nutpie")
     key = structure, tuple((name, np.shape(value)) for name, value in data.items())
-    with warnings.catch_warnings(), progress("compiling and sampling with PyMC", total=1) as bar:
+    with warnings.catch_warnings():
         # The compiler remarks on its own performance and caching; users can act on none of it.
         warnings.filterwarnings("ignore", module="numba|pytensor|nutpie")
         if key not in _compiled:
+            announce("compiling the PyMC model, once for this structure.")
             _compiled[key] = nutpie.compile_pymc_model(build(), freeze_model=False)
-        bar.update(0.5)
         trace = nutpie.sample(
             _compiled[key].with_data(**data),
             draws=sampling.draws * sampling.effort,

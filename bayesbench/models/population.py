@@ -19,9 +19,10 @@ def draw_population(
 ) -> tuple[Floats, Floats]:
     """Draw the population mean and tau, once for each row of effects."""
     size, scenarios = effect.shape
-    means = effect.mean(axis=1)
-    centred = effect - means[:, None]
-    squares = np.vecdot(centred, centred)
+    means = effect @ np.ones(scenarios) / scenarios
+    squares = np.vecdot(effect, effect) - scenarios * means**2
+    if (squares < 1e-6 * scenarios * means**2).any():  # too few digits survived the subtraction
+        squares = scenarios * effect.var(axis=1)
     if (model.mean or model.tau) and squares.any():
         return _under_priors(means, squares, scenarios, model, effort, rng)
     tau = np.sqrt(squares / rng.chisquare(scenarios - 1, size))
@@ -75,4 +76,4 @@ def t_times_prior(
     log_likelihood = -z_squared / 2 if np.isinf(df) else -(df + 1) / 2 * np.log1p(z_squared / df)
     mass = special.softmax(log_likelihood + table.at(middles) + np.log(np.diff(knots)))
     levels = rng.permutation((np.arange(size) + 0.5) / size)
-    return np.interp(levels, np.append(0, mass.cumsum()), knots)
+    return np.asarray(np.interp(levels, np.append(0, mass.cumsum()), knots))

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesbench.data.arrays import Floats
+from bayesbench.lazy import load
 from bayesbench.models import population
 from bayesbench.models.counts import SIZE_DRAWS, Counts
 from bayesbench.models.evidence import Evidence
-from bayesbench.models.problem import Effects, in_score_units, standardise, unit_of
+from bayesbench.models.problem import Effects, average_errors, in_score_units, standardise, unit_of
 from bayesbench.models.spec import Model, Sampling
 from bayesbench.models.targets import Target, benchmark, even_normal, even_t
 
@@ -73,8 +74,13 @@ class _Fit:
         if self.evidence.counts and len(moments) > 1 and not moments.df.any():
             return Posterior(self._one_outcome_each(self.evidence.counts), {}, "exact")
         if not (moments.variance.any() or self.evidence.counts):
+            if not np.ptp(moments.mean):
+                return Posterior(self._constant(float(moments.mean[0])), {}, "exact")
             effect = np.tile(moments.mean, (size, 1))
-            effects, engine = Effects(effect, 0 * effect, even_normal(size, self.rng), {}), "exact"
+            effects, engine = (
+                Effects(effect, np.zeros((size, 2)), even_normal(size, self.rng), {}),
+                "exact",
+            )
         elif len(moments) == 1 and not self.sampling.nuts:
             return Posterior(self._one_scenario(), {}, "exact")
         elif uses_counts(self.evidence, self.model):
@@ -82,6 +88,14 @@ class _Fit:
         else:
             effects, engine = self._mean_effects(), "nuts" if self.sampling.nuts else "gibbs"
         return Posterior(self._report(effects), effects.parameters, engine, effects.divergences)
+
+    def _constant(self, value: float) -> dict[str, Floats]:
+        size, scenarios = self.sampling.size, len(self.evidence.moments)
+        values = {"fixed": value, "mc_error": 0.0}
+        if scenarios > 1:
+            values |= {"population": value, "new_scenario": value, "tau": 0.0}
+        draws = {name: np.full(size, constant) for name, constant in values.items()}
+        return draws | {"effect": np.full((size, scenarios), value)}
 
     def _one_scenario(self) -> dict[str, Floats]:
         moments, size, prior = self.evidence.independent_part, self.sampling.size, self.model.mean
@@ -117,19 +131,24 @@ class _Fit:
             for column, part in enumerate(["logit_mean", "log_concentration"])
         }
         novelty = even_normal(size, self.rng)
-        return Effects(*counts.moments(self.rates), novelty, parameters, divergences)
+        effect, error = counts.moments(self.rates)
+        return Effects(
+            effect, average_errors(error, self.evidence.weights), novelty, parameters, divergences
+        )
 
     def _mean_effects(self) -> Effects:
         evidence, sampling, rng = self.evidence, self.sampling, self.rng
         moments = evidence.independent_part
-        problem, divergences = standardise(moments, evidence.factors, self.model), 0
+        problem, divergences = (
+            standardise(moments, evidence.weights, evidence.factors, self.model),
+            0,
+        )
         if sampling.nuts:
             from bayesbench.models import nuts
 
             draws, divergences = nuts.sample_means(evidence, self.model, sampling, rng)
         else:
-            from bayesbench.models import chains
-
+            chains = load("bayesbench.models.chains")
             draws = chains.sample(problem, sampling.chains, sampling.draws, sampling.effort, rng)
         effects = in_score_units(problem, unit_of(moments), draws, rng, divergences)
         return self._with_shared_error(effects) if evidence.correlation else effects
@@ -156,35 +175,39 @@ class _Fit:
         estimate = float(weights @ self.evidence.moments.mean)
         if error is None or any(target.shared for target in targets):
             return estimate + np.sum([t.error_draws(size, self.rng) for t in targets], axis=0)
-        return np.asarray(estimate + np.sqrt(error @ weights**2) * even_normal(size, self.rng))
+        return np.asarray(estimate + np.sqrt(error) * even_normal(size, self.rng))
 
     def _report(self, effects: Effects) -> dict[str, Floats]:
-        evidence, model, rng = self.evidence, self.model, self.rng
-        weights, equal = evidence.fixed[0].weights, evidence.equal[0].weights
-        weighted = unweighted = effects.effect
-        if model.adaptive and model.likelihood != "student" and effects.parameters:
-            average = self._average(evidence.equal, effects.error)
-            weighted = unweighted = benchmark(effects.effect, equal, average)
-        reported = {"mc_error": np.sqrt(effects.error @ equal)}
+        evidence, weights, equal = (
+            self.evidence,
+            self.evidence.weights,
+            self.evidence.equal[0].weights,
+        )
+        unbiased = self.model.adaptive and self.model.likelihood != "student" and effects.parameters
+        unweighted = weighted = effects.effect
+        if unbiased:
+            average = self._average(evidence.equal, effects.error[:, 0])
+            unweighted = weighted = benchmark(effects.effect, equal, average)
+        reported = {"mc_error": np.sqrt(effects.error[:, 0] * len(weights))}
         if len(weights) > 1:
-            if model.adaptive or not effects.parameters:
-                mean, tau = population.draw_population(unweighted, model, self.sampling.effort, rng)
-            elif evidence.factors.size:  # its own scale is residual, and has met the priors
-                mean, tau = population.draw_population(unweighted, Model(), 1, rng)
-            else:
-                mean, tau = effects.parameters["mu"], effects.parameters["scale"]
-            reported |= {
-                "population": mean,
-                "tau": tau,
-                "new_scenario": mean + tau * effects.novelty,
-            }
-        if evidence.factors.size:
-            design = np.column_stack([np.ones(len(weights)), evidence.factors])
-            coefficient, residual_tau = population.draw_regression(unweighted, design, rng)
-            reported |= {"coefficient": coefficient, "residual_tau": residual_tau}
+            reported |= self._second_stage(unweighted, effects)
         # The weights come last, so that they change no draw of the population's quantities.
-        if unweighted is not effects.effect and not np.allclose(weights, equal, rtol=1e-12, atol=0):
-            weighted = benchmark(
-                effects.effect, weights, self._average(evidence.fixed, effects.error)
-            )
+        if unbiased and not np.allclose(weights, equal, rtol=1e-12, atol=0):
+            average = self._average(evidence.fixed, effects.error[:, 1])
+            weighted = benchmark(effects.effect, weights, average)
         return reported | {"fixed": weighted @ weights, "effect": weighted}
+
+    def _second_stage(self, effect: Floats, first: Effects) -> dict[str, Floats]:
+        factors, model, rng = self.evidence.factors, self.model, self.rng
+        if model.adaptive or not first.parameters:
+            mean, tau = population.draw_population(effect, model, self.sampling.effort, rng)
+        elif factors.size:  # the textbook model's scale is then residual, and has met the priors
+            mean, tau = population.draw_population(effect, Model(), 1, rng)
+        else:
+            mean, tau = first.parameters["mu"], first.parameters["scale"]
+        reported = {"population": mean, "tau": tau, "new_scenario": mean + tau * first.novelty}
+        if factors.size:
+            design = np.column_stack([np.ones(len(factors)), factors])
+            coefficient, residual_tau = population.draw_regression(effect, design, rng)
+            reported |= {"coefficient": coefficient, "residual_tau": residual_tau}
+        return reported

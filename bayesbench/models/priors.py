@@ -10,6 +10,7 @@ import numpy as np
 
 from bayesbench.data import checks
 from bayesbench.data.arrays import Floats
+from bayesbench.lazy import load
 
 # Common families in SciPy's terms, which spares a fit the seconds that importing PyMC takes.
 _SCIPY: dict[tuple[str, ...], Callable[..., Any]] = {
@@ -87,10 +88,8 @@ class Prior:
 
     def to_pymc(self) -> Any:
         """Return the unnamed PyMC distribution."""
-        from bayesbench.models.stack import import_quietly
-
-        pm = import_quietly("pymc")
-        families = {
+        pm = load("pymc")
+        families: dict[str, Any] = {
             name: family
             for name, family in vars(pm).items()
             if isinstance(family, type) and issubclass(family, pm.Continuous)
@@ -122,13 +121,9 @@ def _distribution(prior: Prior) -> tuple[Floats, Callable[[Floats], Floats]]:
     """Return the quantiles at ``_LEVELS``, and the log density."""
     parameters = dict(prior.parameters)
     if build := _SCIPY.get((prior.name, *parameters)):
-        from scipy import stats
-
-        frozen = build(stats, **parameters)
+        frozen = build(load("scipy.stats"), **parameters)
         return frozen.ppf(_LEVELS), frozen.logpdf
-    from bayesbench.models.stack import import_quietly
-
-    pm = import_quietly("pymc")
+    pm = load("pymc")
     try:
         variable = prior.to_pymc()
         draws = pm.draw(variable, 4000, random_seed=0, mode="FAST_COMPILE")

@@ -37,6 +37,7 @@ class Problem(NamedTuple):
     variance: Floats
     replicates: Floats
     df: Floats
+    weights: Floats
     pooled: Floats
     effect_df: Floats
     log_sd: Floats
@@ -55,8 +56,10 @@ class Effects:
 
     Attributes
     ----------
-    effect, error
-        Each scenario's true contrast, and the sampling variance of its observed mean.
+    effect
+        Each scenario's true contrast.
+    error
+        Two columns: the sampling variances of the plain and the weighted average of the means.
     novelty
         Where one more scenario falls in the population, with mean 0 and variance 1.
     parameters
@@ -70,12 +73,17 @@ class Effects:
     divergences: int = 0
 
 
+def average_errors(error: Floats, weights: Floats) -> Floats:
+    """Reduce each scenario's sampling variance to the two columns of `Effects.error`."""
+    return np.column_stack([error.sum(axis=1) / len(weights) ** 2, error @ weights**2])
+
+
 def unit_of(moments: Moments) -> float:
     """The geometric mean of the scenario SDs. Working in it makes results unit-free."""
     return float(np.exp(np.log(moments.variance).mean() / 2))
 
 
-def standardise(moments: Moments, factors: Floats, model: Model) -> Problem:
+def standardise(moments: Moments, weights: Floats, factors: Floats, model: Model) -> Problem:
     """Set up ``model`` for positive variances; ``factors`` has one column per term."""
     unit = unit_of(moments)
     mean, variance = moments.mean / unit, moments.variance / unit**2
@@ -93,6 +101,7 @@ def standardise(moments: Moments, factors: Floats, model: Model) -> Problem:
         variance=variance,
         replicates=moments.count.astype(float),
         df=moments.df.astype(float),
+        weights=weights.copy(),
         pooled=(np.isfinite(moments.df) & ~moments.borrowed).astype(float),
         effect_df=_effect_df(moments),
         log_sd=np.log(variance) / 2,
@@ -136,9 +145,8 @@ def in_score_units(
     scale = problem.floor * np.sinh(draws["spread"])
     novelty = _novelty(problem, draws, scale, rng)
     parameters |= {"mu": draws["mu"] * unit, "scale": scale * unit}
-    return Effects(
-        draws["effect"] * unit, draws["error"] * unit**2, novelty, parameters, divergences
-    )
+    draws["effect"] *= unit
+    return Effects(draws["effect"], draws["error"] * unit**2, novelty, parameters, divergences)
 
 
 def _novelty(
@@ -146,14 +154,22 @@ def _novelty(
 ) -> Floats:
     """Draw from the effects equation at a random scenario's covariates, then standardise."""
     size, scenarios = len(scale), len(problem.mean)
-    growth = np.exp(np.multiply.outer(draws["growth"], problem.log_sd))
-    location = draws["slopes"] @ problem.covariates
-    location += draws["mu"][:, None] * growth
-    location -= location.mean(axis=1, keepdims=True)
+    # Rounding the growth to a grid spares an exponential for every draw and scenario.
+    level = np.rint(draws["growth"] * 64).astype(int)
+    columns = np.exp(np.multiply.outer(np.linspace(0, 1, 65), problem.log_sd))
+    centred = columns - columns.mean(axis=1, keepdims=True)
+    covariates = problem.covariates - problem.covariates.mean(axis=1, keepdims=True)
+    mu, slopes = draws["mu"], draws["slopes"]
     df = problem.constants.effect_df
     noise = rng.standard_t(df, size) if problem.adaptive else rng.standard_normal(size)
     noise_variance = scale**2 * (df / (df - 2) if problem.adaptive else 1)
-    variance = np.vecdot(location, location) + noise_variance * np.vecdot(growth, growth)
-    picked = np.arange(size), rng.integers(scenarios, size=size)
-    new = location[picked] + scale * growth[picked] * noise
-    return np.asarray(new / np.sqrt(variance / scenarios))
+    squares = (
+        mu**2 * np.vecdot(centred, centred)[level]
+        + 2 * mu * np.vecdot(slopes, (centred @ covariates.T)[level])
+        + np.vecdot(slopes @ (covariates @ covariates.T), slopes)
+        + noise_variance * np.vecdot(columns, columns)[level]
+    )
+    picked = rng.integers(scenarios, size=size)
+    new = mu * centred[level, picked] + np.vecdot(slopes, covariates.T[picked])
+    new += scale * columns[level, picked] * noise
+    return np.asarray(new / np.sqrt(squares / scenarios))

@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 
 from bayesbench.data.arrays import Floats, Ints
+from bayesbench.lazy import load
 from bayesbench.models import counts as count_priors
 from bayesbench.models.counts import Counts
 from bayesbench.models.evidence import Evidence
 from bayesbench.models.priors import Prior
 from bayesbench.models.problem import CONSTANTS, Problem, standardise, unit_of
 from bayesbench.models.spec import Model
-from bayesbench.models.stack import import_quietly
 
-pm = import_quietly("pymc")
-pt = import_quietly("pytensor.tensor")
+pm = load("pymc")
+pt = load("pytensor.tensor")
+betaln = load("pymc.distributions.dist_math").betaln
 
 # Under a Student-t, tied differences would pull a scenario's scale to zero without this floor.
 _LEAST_RELATIVE_SCALE = 0.05
@@ -28,17 +29,20 @@ _LEAST_RELATIVE_SCALE = 0.05
 def data_for_means(evidence: Evidence, model: Model) -> dict[str, Any]:
     """Every number that `build_for_means` needs. Their shapes fix what must be compiled."""
     moments = evidence.independent_part
-    problem, unit = standardise(moments, evidence.factors, model), unit_of(moments)
+    problem, unit = (
+        standardise(moments, evidence.weights, evidence.factors, model),
+        unit_of(moments),
+    )
     data: dict[str, Any] = {
         "unit": np.float64(unit),
         "floor": np.float64(problem.floor),
-        "weights": evidence.fixed[0].weights,
+        "weights": evidence.weights,
         "means": problem.mean,
         "variances": problem.variance,
         "replicates": problem.replicates,
-        "log_sd": problem.log_sd,
-        "effect_df": problem.effect_df,
     }
+    if model.adaptive:
+        data |= {"log_sd": problem.log_sd, "effect_df": problem.effect_df}
     if len(problem.covariates):
         data |= {"covariates": problem.covariates, "covariate_sd": problem.covariate_sd}
     if model.likelihood == "student":
@@ -59,13 +63,13 @@ def _replicate_data(problem: Problem, scenario: Ints, values: Floats) -> dict[st
     scale = 1.4826 * np.array([np.median(np.abs(g - np.median(g))) for g in groups])
     scale = np.where(scale > 0, scale, np.sqrt(problem.variance))
     error = scale**2 / problem.replicates
-    return {
+    growth = {"log_sd": np.log(scale) - np.log(scale).mean()} if problem.adaptive else {}
+    return growth | {
         "scenario_of": scenario.astype(np.int32),
         "differences": values,
         "overlap": np.minimum(problem.replicates / np.bincount(scenario), 1.0),
         "means": medians,
         "variances": scale**2,
-        "log_sd": np.log(scale) - np.log(scale).mean(),
         "floor": np.exp(np.log(error).mean() / 2),
     }
 
@@ -221,6 +225,6 @@ def build_for_counts(values: dict[str, Any], labels: list[Any] | None = None) ->
             )
             a, b = pt.exp(log_concentration) * mean, pt.exp(log_concentration) * (1 - mean)
             after_a, after_b = a + data[f"{layer}_successes"], b + data[f"{layer}_failures"]
-            pm.Potential(f"{layer}_fit", (pt.betaln(after_a, after_b) - pt.betaln(a, b)).sum())
+            pm.Potential(f"{layer}_fit", (betaln(after_a, after_b) - betaln(a, b)).sum())
             pm.Deterministic(f"{layer}_rate", after_a / (after_a + after_b), dims="scenario")
     return built

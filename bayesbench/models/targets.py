@@ -70,4 +70,4 @@ def benchmark(effect: Floats, weights: Floats, average: Floats) -> Floats:
         slope = np.ones(len(weights))
     moved = np.multiply.outer(average - current, slope / (slope @ weights))
     moved += effect
-    return moved
+    return np.asarray(moved)

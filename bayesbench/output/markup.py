@@ -162,7 +162,8 @@ def _html(block: Block) -> str:
             return f'<ul class="terms">{"".join(entries)}</ul>'
         case Table(header, rows, numeric):
             body = "".join(_cells("td", row, numeric) for row in rows)
-            table = f"<table><thead>{_cells('th', header, numeric)}</thead><tbody>{body}</tbody></table>"
+            head = _cells("th", header, numeric)
+            table = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
             return f'<div class="table" style="overflow-x:auto">{table}</div>'
 
 

@@ -41,7 +41,7 @@ class Table:
 
     @classmethod
     def of(cls, cells: pd.DataFrame, most: int | None = None) -> "Table":
-        """Lay out a frame of text, showing a repeated outer label once, and at most ``most`` rows."""
+        """Lay out at most ``most`` rows of text, showing a repeated outer label once."""
         depth = cells.index.nlevels if any(name is not None for name in cells.index.names) else 0
         header = [*map(str, cells.index.names[:depth]), *map(str, cells.columns)]
         shown, rows = cells.iloc[:most], []

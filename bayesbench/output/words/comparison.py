@@ -78,8 +78,14 @@ def sign(fit: Comparison) -> str:
     """Which way favours whom."""
     higher = fit.contrast.design.better == "higher"
     if fit.contrast.ratio:
-        return f"Estimates are {fit.a} / {fit.b}, so values {'above' if higher else 'below'} 1 favour {fit.a}."
-    return f"Estimates are {fit.a} - {fit.b}, so {'positive' if higher else 'negative'} values favour {fit.a}."
+        return (
+            f"Estimates are {fit.a} / {fit.b}, so values {'above' if higher else 'below'} 1 "
+            f"favour {fit.a}."
+        )
+    return (
+        f"Estimates are {fit.a} - {fit.b}, so {'positive' if higher else 'negative'} values "
+        f"favour {fit.a}."
+    )
 
 
 def design(contrast: Contrast) -> str:
@@ -109,7 +115,10 @@ def meanings(fit: Comparison) -> Iterator[tuple[str, str]]:
     average = "geometric mean of the ratios of means" if fit.contrast.ratio else "average"
     fixed = f"The {average} over exactly these {scenarios:,} scenarios."
     if scenarios == 1:
-        fixed = f"The {'ratio of means' if fit.contrast.ratio else 'mean difference'} in this one scenario."
+        fixed = (
+            f"The {'ratio of means' if fit.contrast.ratio else 'mean difference'} in this "
+            "one scenario."
+        )
     meaning = {
         "fixed": f"{fixed} Monte Carlo error only.",
         "population": "The mean over scenarios like these; adds the spread between scenarios. It "
@@ -145,14 +154,18 @@ def notes(fit: Comparison, summary: pd.DataFrame) -> Iterator[str]:
     if contrast.runs:
         yield from phrases.losses(contrast.runs)
     if not contrast.replicated:
-        yield "With one replicate per scenario, Monte Carlo error and heterogeneity cannot be separated."
+        yield (
+            "With one replicate per scenario, Monte Carlo error and heterogeneity cannot "
+            "be separated."
+        )
     for name, stream in zip([fit.a, fit.b], contrast.streams, strict=False):
         if (borrowed := stream.moments.borrowed).any():
             paired = len(contrast.streams) == 1
             yield (
                 f"{'There is' if paired else f'{name} has'} one replicate in "
                 f"{counted(int(borrowed.sum()), 'scenario')} ({listing(labels[borrowed], 3)}), so "
-                f"the {'pooled variance' if paired else 'variance of the other runs'} stands in for its own."
+                f"the {'pooled variance' if paired else 'variance of the other runs'} stands "
+                "in for its own."
             )
     flat = contrast.flat_scenarios
     if flat.any() and not (contrast.binary or contrast.constant):
@@ -206,7 +219,10 @@ def sampling(fit: Comparison) -> str:
     request = fit.request
     if fit.contrast.constant:
         return ""
-    engine = f"{_ENGINES[fit.fitted.engine]}, {request.chains} x {request.draws:,} draws, seed {fit.seed}"
+    engine = (
+        f"{_ENGINES[fit.fitted.engine]}, {request.chains} x {request.draws:,} draws, "
+        f"seed {fit.seed}"
+    )
     model = request.model
     if model.mean or model.tau:
         return f"Model: {model}; {engine}."

@@ -1,0 +1,101 @@
+"""The bootstrap and the diagnostics."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import bayesbench as bb
+from tests.support import fit_differences, long_table, normal_differences, study_from, words
+
+LIMITS = ["lower", "upper"]
+
+
+def test_bootstrap_matches_a_plain_loop():
+    rng = np.random.default_rng(1)
+    differences = [rng.exponential(size=n) for n in (15, 25)]
+
+    def estimate(samples):
+        return np.mean([x.mean(axis=-1) for x in samples], axis=0), np.sqrt(
+            sum(x.var(axis=-1, ddof=1) / x.shape[-1] for x in samples)
+        ) / 2
+
+    (mean, se), (means, ses) = (
+        estimate(differences),
+        estimate([rng.choice(x, (40_000, len(x))) for x in differences]),
+    )
+    expected = mean - se * np.quantile((means - mean) / ses, [0.975, 0.025])
+    table = fit_differences(differences, study={"shared_seeds": False}).bootstrap(40_000)
+    assert table.loc[("fixed", "bootstrap"), LIMITS].tolist() == approx(expected, abs=0.08 * se)
+
+
+@pytest.mark.parametrize("scale", ["difference", "ratio"])
+@pytest.mark.parametrize(
+    "design", [{}, {"paired": False}, {"shared_seeds": True}, {"test_share": 0.2}], ids=str
+)
+def test_on_normal_data_the_bootstrap_agrees_with_the_t_in_every_design(design, scale):
+    rng = np.random.default_rng(2)
+    common = rng.normal(size=80) * bool(design.get("shared_seeds"))
+    a, b = (20 + rng.normal(size=(40, 1)) + rng.normal(size=(40, 80)) for _ in "ab")
+    fit = study_from(long_table(A=a + common, B=b), **design).compare("A", "B", scale=scale, seed=1)
+    table, summary = (
+        fit.bootstrap(4000).droplevel("approach"),
+        fit.summary().xs("classical", level="approach"),
+    )
+    assert set(table["interval"]) == {"bootstrap t"}
+    if "win_rate" in table.index:
+        # Wilson's interval takes no credit for stratification; the bootstrap does.
+        estimate, se = table.loc["win_rate", ["estimate", "se"]]
+        summary.loc["win_rate", LIMITS] = estimate - 1.99 * se, estimate + 1.99 * se
+    gaps = (table[LIMITS] - summary[LIMITS]).dropna().abs().div(table["se"], axis=0)
+    assert gaps.max(axis=None) < 0.35
+
+
+def test_the_bootstrap_does_not_claim_precision_from_unanimous_outcomes():
+    table = study_from(long_table(A=[[1] * 20], B=[[1] * 20])).compare("A", "B").bootstrap()
+    assert table["upper"].iloc[0] == approx(0.161, abs=1e-3)
+    assert "too few distinct values" in table["interval"].iloc[0]
+
+
+def flagged(fit):
+    table = fit.diagnostics()
+    return set(table.index[table["flagged"]])
+
+
+def test_each_fault_is_found():
+    rng = np.random.default_rng(1)
+    base, noise = rng.normal(size=(2, 6, 60))
+
+    def fit(a, b=base):
+        return study_from(long_table(A=a, B=b)).compare("A", "B", seed=1)
+
+    assert flagged(fit(base + noise)) == set()
+    assert "skew" in flagged(fit(base + np.exp(noise)))
+    assert "heavy_tails" in flagged(fit(base + noise**3))
+    assert "drift" in flagged(fit(base + noise + np.linspace(-1, 1, 60)))
+    assert "pairing" in flagged(fit(noise))
+    assert "influential_scenario" in flagged(fit(base + noise + 30 * np.eye(6)[:, :1]))
+    copied = fit(np.tile(base + noise, 2), np.tile(base, 2))
+    assert "the SE should be 1.41 times as large" in words(copied)
+    assert "copied_replicates" not in flagged(fit(np.round(base + noise, 1), np.round(base, 1)))
+
+
+def test_predictive_checks_catch_a_prior_that_the_data_contradict():
+    model = bb.Model("normal", tau=bb.Prior("HalfNormal", sigma=1e-4))
+    fit = fit_differences(normal_differences(np.random.default_rng(1), tau=3), model=model)
+    assert {"predictive_fit", "predictive_extreme"} <= flagged(fit)
+
+
+def test_a_finding_that_cannot_change_the_conclusion_is_not_printed():
+    fit = fit_differences(5 + np.random.default_rng(1).exponential(size=(6, 60)))
+    assert "skew" in flagged(fit)
+    assert "Note:" not in str(fit)
+
+
+@pytest.mark.parametrize("shape", [(1, 20), (3, 10), (12, 30)])
+def test_clean_studies_seldom_get_notes(shape):
+    rng, noted = np.random.default_rng(1), []
+    for seed in range(150):
+        base = rng.normal(size=shape)
+        table = long_table(A=base + normal_differences(rng, *shape), B=base)
+        noted.append("Note:" in str(study_from(table).compare("A", "B", draws=250, seed=seed)))
+    assert np.mean(noted) < 0.10

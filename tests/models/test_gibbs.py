@@ -1,0 +1,90 @@
+"""Simulation-based calibration: the truth's rank among the draws must be uniform."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import bayesbench as bb
+from bayesbench.models import chains, gibbs
+from bayesbench.models.priors import FLAT
+from bayesbench.models.problem import Constants, Problem
+
+STUDIES, DRAWS = 1500, 19
+REPLICATES = np.array([2.0, 2, 3, 5, 5, 30])
+LOG_SD = np.array([-1.0, 0.8, 0.2, -0.4, 1.1, -0.7])
+COVARIATES = np.array([[-1.0, 0.5, 1.5, 0, -0.5, -0.5]])
+EFFECT_DF = np.array([2.0, 2, 3, 4, 4, 4])
+# Narrower than the defaults, so that simulated data stay within floating point.
+CONSTANTS = Constants(spread_sd=1.5, log_nu_sd=0.7, log_s0_squared_sd=1.0)
+
+
+def simulate(rng, adaptive, mean_prior):
+    size, c = len(REPLICATES), CONSTANTS
+    truth = {
+        "spread": abs(rng.normal(0, c.spread_sd)),
+        "growth": rng.random() * adaptive,
+        "log_nu": rng.normal(c.log_nu_mean, c.log_nu_sd),
+        "log_s0_squared": rng.normal(0, c.log_s0_squared_sd),
+        "mu": rng.normal(0.5, 1) if mean_prior is not FLAT else rng.normal(0, 1000),
+        "slopes": rng.normal(0, 0.7, 1),
+    }
+    nu, column = np.exp(truth["log_nu"]), np.exp(truth["growth"] * LOG_SD)
+    variance = nu * np.exp(truth["log_s0_squared"]) / rng.chisquare(nu, size)
+    e = rng.standard_t(EFFECT_DF) if adaptive else rng.normal(size=size)
+    location = truth["mu"] * column + truth["slopes"] @ COVARIATES
+    truth["effect"] = location + 0.5 * np.sinh(truth["spread"]) * column * e
+    weights = np.eye(size)[0]
+    truth["error"] = np.array(
+        [(variance / REPLICATES).sum() / size**2, variance[0] / REPLICATES[0]]
+    )
+    problem = Problem(
+        mean=rng.normal(truth["effect"], np.sqrt(variance / REPLICATES)),
+        variance=variance * rng.chisquare(REPLICATES - 1) / (REPLICATES - 1),
+        replicates=REPLICATES,
+        df=REPLICATES - 1,
+        weights=weights,
+        pooled=np.ones(size),
+        effect_df=EFFECT_DF,
+        log_sd=LOG_SD,
+        covariates=COVARIATES,
+        covariate_sd=np.array([0.7]),
+        floor=0.5,
+        adaptive=adaptive,
+        mean_prior=mean_prior,
+        spread_prior=FLAT,
+        constants=CONSTANTS,
+    )
+    return truth, problem
+
+
+@pytest.mark.parametrize(("adaptive", "proper_mean"), [(True, True), (False, True), (False, False)])
+def test_ranks_are_uniform(adaptive, proper_mean):
+    rng = np.random.default_rng(0)
+    prior = bb.Prior("Normal", mu=0.5, sigma=1).table() if proper_mean else FLAT
+    ranks = []
+    for _ in range(STUDIES):
+        truth, problem = simulate(rng, adaptive, prior)
+        draws = chains.sample(problem, 1, DRAWS, 15, rng)
+        names = [name for name in truth if adaptive or name != "growth"]
+        ranks.append(np.hstack([(draws[name] < truth[name]).sum(axis=0) for name in names]))
+    p_values = [
+        stats.chisquare(np.bincount(x, minlength=DRAWS + 1)).pvalue for x in np.transpose(ranks)
+    ]
+    assert min(p_values) > 0.01 / len(p_values)
+
+
+def test_second_stage_with_flat_priors_is_the_scenario_t():
+    out, size = np.empty((40_000, 2)), 40_000
+    rng = np.random.default_rng(0)
+    gibbs.draw_population(np.ones(size), np.full(size, 8.0), 5, FLAT, FLAT, (0.0, 0.0), 4, rng, out)
+    assert stats.kstest(out[:, 0], stats.t(4, 1, (2 / 5) ** 0.5).cdf).pvalue > 0.001
+    assert stats.kstest(8 / np.exp(2 * out[:, 1]), stats.chi2(4).cdf).pvalue > 0.001
+
+
+def test_draws_do_not_depend_on_the_number_of_cores(monkeypatch):
+    _, problem = simulate(np.random.default_rng(0), True, FLAT)
+    results = []
+    for cores in (1, 4):
+        monkeypatch.setattr("os.cpu_count", lambda cores=cores: cores)
+        results.append(chains.sample(problem, 4, 100, 1, np.random.default_rng(1))["effect"])
+    assert np.array_equal(*results)

@@ -1,0 +1,97 @@
+"""The PyMC form of each model against its fast sampler."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import bayesbench as bb
+from bayesbench.analysis.convergence import Mixing
+from bayesbench.lazy import load
+from bayesbench.models import nuts
+from tests.support import (
+    BAKEOFF,
+    fit_differences,
+    normal_differences,
+    row,
+    shared,
+    study_of_differences,
+    words,
+)
+
+
+def assert_agree(study, a, b, **options):
+    """At each of three quantiles of one, the other's distribution is within four MC errors."""
+    fits = [study.compare(a, b, sampler=sampler, seed=1, **options) for sampler in ("auto", "nuts")]
+    assert fits[1].fitted.engine == "nuts"
+    assert fits[1].fitted.divergences == 0
+    both = []
+    for fit in fits:
+        draws = fit.fitted.quantities | fit.fitted.parameters
+        draws["effect"] = draws["effect"][:, 0]
+        both.append({name: x for name, x in draws.items() if x.ndim == 1 and np.ptp(x)})
+    sizes = [Mixing.of(draws, 4).ess for draws in both]
+    names = both[0].keys() & both[1].keys()
+    assert len(names) >= 8
+    for name in names:
+        for p in (0.1, 0.5, 0.9):
+            error = np.sqrt(p * (1 - p) * (1 / sizes[0][name] + 1 / sizes[1][name]))
+            assert (both[1][name] < np.quantile(both[0][name], p)).mean() == approx(
+                p, abs=4 * error
+            ), name
+
+
+def test_adaptive_model_on_the_example():
+    assert_agree(bb.example_study(), "huber", "ols")
+    compiled = len(nuts._compiled)
+    assert_agree(bb.example_study(), "lad", "theil_sen", scale="ratio")
+    assert len(nuts._compiled) == compiled
+
+
+def test_adaptive_model_on_the_bakeoff():
+    assert_agree(bb.Study(shared("tsc_bakeoff_112.csv.gz"), **BAKEOFF), "HC2", "MR-Hydra")
+
+
+def test_two_scenarios_with_few_replicates():
+    for seed in range(3):
+        assert_agree(
+            study_of_differences(normal_differences(np.random.default_rng(seed), 2, 4)), "A", "B"
+        )
+
+
+def test_normal_effects_with_priors_and_a_factor():
+    model = bb.Model(
+        "normal",
+        mean=bb.Prior("Cauchy", alpha=0, beta=0.002),
+        tau=bb.Prior("HalfNormal", sigma=0.01),
+    )
+    assert_agree(bb.example_study(), "lad", "ols", model=model, factors="n")
+
+
+def test_count_model():
+    assert_agree(bb.example_study(score="covered", better="higher"), "lad", "ols")
+
+
+def test_student_likelihood_finds_the_typical_difference():
+    model, rng = bb.Model(likelihood="student"), np.random.default_rng(1)
+    differences = rng.normal(0.3, 0.05, (4, 25))
+    clean = fit_differences(differences, model=model)
+    compiled = len(nuts._compiled)
+    differences[1, 3] = -1000
+    spoilt = fit_differences(differences, model=model)
+    assert len(nuts._compiled) == compiled
+    for fit in (clean, spoilt):
+        assert row(fit, approach="posterior")["estimate"] == approx(0.3, abs=0.02)
+        assert fit.fitted.divergences == 0
+    assert row(clean, approach="posterior")["se"] == approx(row(clean)["se"], rel=0.15)
+    assert row(spoilt)["estimate"] == approx(differences.mean())
+    assert "a typical difference, not the mean" in words(spoilt)
+
+
+@pytest.mark.parametrize("score", ["sqerr", "covered"])
+def test_to_pymc_and_to_arviz(score):
+    fit = bb.example_study(score=score).compare("huber", "ols", seed=1)
+    model = fit.to_pymc()
+    assert isinstance(model, load("pymc").Model)
+    assert list(model.coords["scenario"]) == fit.posterior["scenario"].to_numpy().tolist()
+    summary = load("arviz").summary(fit.to_arviz(), var_names=["fixed", "tau"])
+    assert list(summary.index) == ["fixed", "tau"]

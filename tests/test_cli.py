@@ -1,0 +1,61 @@
+import io
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from pytest import approx
+
+import bayesbench as bb
+from bayesbench.cli import main
+
+STUDY = ["--score", "sqerr", "--better", "lower", "--scenario", "n,errors", "--replicate", "seed"]
+COMPARE = ["compare", str(bb.example_path()), "huber", "ols", *STUDY, "--seed", "1"]
+
+
+def test_formats_carry_the_python_result(capsys):
+    fit = bb.example_study(failures=bb.Fallback("lad")).compare("huber", "ols", margin=0.01, seed=1)
+    printed = {}
+    for form in ("text", "csv", "json", "markdown", "latex"):
+        assert (
+            main([*COMPARE, "--failures", "fallback:lad", "--margin", "0.01", "--format", form])
+            == 0
+        )
+        printed[form] = capsys.readouterr().out
+    assert printed["text"] == f"{fit}\n"
+    assert (printed["markdown"], printed["latex"]) == (fit.to_markdown(), fit.to_latex())
+    for table in (
+        pd.read_csv(io.StringIO(printed["csv"])),
+        pd.DataFrame(json.loads(printed["json"])),
+    ):
+        assert table["upper"].tolist() == approx(fit.summary()["upper"].tolist(), rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        ([], "huber failed 1 of 1,200"),
+        (["--failures", "skip"], "'drop', 'worst'"),
+        (["--method", "metod"], "Did you mean 'method'"),
+    ],
+)
+def test_bad_input_exits_2_with_no_traceback(extra, message, capsys):
+    assert main([*COMPARE, *extra]) == 2
+    printed = capsys.readouterr()
+    assert message in printed.err
+    assert printed.out == ""
+
+
+def imported_by(*arguments):
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", *arguments], capture_output=True, text=True, check=True
+    )
+    return {line.split("|")[-1].strip().split(".")[0] for line in run.stderr.splitlines()}
+
+
+def test_heavy_imports_wait_until_needed():
+    assert not imported_by("-m", "bayesbench", "--help") & {"numpy", "pandas", "scipy", "numba"}
+    used = imported_by("-m", "bayesbench", *COMPARE, "--failures", "drop")
+    assert "numba" in used
+    assert not used & {"pymc", "arviz", "matplotlib", "nutpie", "formulaic"}
