@@ -12,6 +12,7 @@ _STUDY_OPTIONS = (
     "score", "better", "method", "scenario", "replicate", "weights", "failures", "paired",
     "shared_seeds", "within", "test_share", "units", "notes",
 )  # fmt: skip
+_RANKING_OPTIONS = ("methods", "target", "scale", "ties", "tolerance", "cost", "margin", "seed")
 
 
 def _columns(text: str) -> list[str]:
@@ -101,6 +102,36 @@ def _compare(arguments: argparse.Namespace) -> str:
     return _show(fit, arguments.format, level=arguments.level)
 
 
+def _add_ranking_options(parser: argparse.ArgumentParser) -> None:
+    _add_study_options(parser)
+    add = parser.add_argument
+    add("--methods", type=_columns, metavar="A,B", help="the methods to rank (default: all)")
+    add("--target", choices=["fixed", "population"], default="fixed")
+    add("--scale", choices=["difference", "ratio"], default="difference")
+    add("--ties", choices=["fractional", "separate", "among_best"], default="fractional")
+    add("--tolerance", type=float, default=0.0, help="scores this close are tied, for wins")
+    add("--cost", metavar="COLUMN", help="a column of costs, such as run times")
+    add("--margin", type=float, help="the largest difference that does not matter")
+    _add_level_and_seed(parser)
+
+
+def _add_rank(parser: argparse.ArgumentParser) -> None:
+    _add_ranking_options(parser)
+    tables = ["summary", "contrasts", "scenarios", "winner", "aggregates", "costs"]
+    tables += [f"wins-by-{unit}" for unit in ("replicate", "run", "scenario")]
+    parser.add_argument("--table", choices=tables, default="summary", help="(default: summary)")
+    _add_format(parser)
+    parser.set_defaults(run=_rank)
+
+
+def _rank(arguments: argparse.Namespace) -> str:
+    ranking = _study(arguments).rank(**_pick(arguments, *_RANKING_OPTIONS))
+    if arguments.table == "summary":
+        return _show(ranking, arguments.format, level=arguments.level)
+    name, *unit = arguments.table.split("-by-")
+    return _show(bb.Table(getattr(ranking, name)(*unit, level=arguments.level)), arguments.format)
+
+
 def build_parser() -> argparse.ArgumentParser:
     """Describe every command."""
     parser = argparse.ArgumentParser(
@@ -108,7 +139,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"bayesbench {bb.__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for name, add_options, purpose in (("compare", _add_compare, "compare two methods"),):
+    for name, add_options, purpose in (("compare", _add_compare, "compare two methods"), ("rank", _add_rank, "rank many methods")):
         add_options(commands.add_parser(name, help=purpose, description=purpose.capitalize() + "."))
     return parser
 

@@ -1,6 +1,7 @@
 """The front door for Python: a study, and the analyses that start from one."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,8 @@ import pandas as pd
 from bayesbench.analysis.comparison import Comparison, compare
 from bayesbench.analysis.contrast import Contrast
 from bayesbench.analysis.failures import failure_rates
+from bayesbench.analysis.performance import Performance, Roles
+from bayesbench.analysis.ranking.result import Ranking, RankRequest, rank
 from bayesbench.analysis.request import Request, resolve_seed
 from bayesbench.analysis.result import output
 from bayesbench.data import wide
@@ -105,6 +108,12 @@ class Study:
             notes=notes,
         )
         self._table = ScoreTable.build(read_table(data, design.columns), design, weights)
+
+    @classmethod
+    def _of(cls, table: ScoreTable) -> "Study":
+        study = cls.__new__(cls)
+        study._table = table
+        return study
 
     @classmethod
     def from_wide(
@@ -232,6 +241,53 @@ class Study:
         )
         return compare(self._table, a, b, request)
 
+    def rank(
+        self,
+        methods: Sequence[Label] | None = None,
+        *,
+        target: str = "fixed",
+        ties: str = "fractional",
+        tolerance: float = 0.0,
+        cost: str | None = None,
+        scale: str = "difference",
+        margin: float | None = None,
+        draws: int = 4000,
+        seed: int | None = None,
+        executor: Executor | None = None,
+    ) -> Ranking:
+        """Rank ``methods``, or all of them.
+
+        Parameters
+        ----------
+        target
+            ``"fixed"`` ranks the weighted means over these scenarios, ``"population"`` the means
+            over the population that they were drawn from.
+        ties
+            How wins are counted when scores tie: ``"fractional"`` splits the credit,
+            ``"separate"`` makes a tie an outcome of its own, ``"among_best"`` credits all.
+        tolerance
+            Scores within this of the best are tied with it, when counting wins.
+        cost
+            A column of costs, such as run times.
+        scale
+            ``"ratio"`` ranks weighted geometric means of the scenario means.
+        margin
+            Adds the probability of being within this of the best mean.
+        executor
+            A ``concurrent.futures`` executor for the pairwise fits that scenario-level results need.
+        """
+        request = RankRequest(
+            target=target,
+            ties=ties,
+            tolerance=tolerance,
+            cost=cost,
+            scale=scale,
+            margin=margin,
+            draws=draws,
+            seed=resolve_seed(seed),
+        )
+        return rank(self._table, self.methods if methods is None else methods, request, executor)
+
     def __repr__(self) -> str:
         return str(output("export").export(self._table, "text"))
 
@@ -313,3 +369,75 @@ def example_study(**changes: Any) -> Study:
         "failures": "worst",
     }
     return Study(example_path(), **(arguments | changes))
+
+
+def performance(
+    data: object,
+    *,
+    estimate: str,
+    truth: str | float,
+    se: str | None = None,
+    lower: str | None = None,
+    upper: str | None = None,
+    df: str | float | None = None,
+    p_value: str | None = None,
+    method: str | None = "method",
+    scenario: Columns = None,
+    replicate: Columns = None,
+    level: float = 0.95,
+    alpha: float = 0.05,
+    null: float = 0.0,
+    reference: Label | None = None,
+    weights: Weights = None,
+    failures: FailurePolicy = None,
+    paired: bool = True,
+    shared_seeds: bool | None = None,
+    notes: str | None = None,
+) -> Performance:
+    """Estimate bias, coverage and the other standard measures from raw estimates.
+
+    Parameters
+    ----------
+    estimate, truth
+        The column of estimates; the true value, as a number or a column.
+    se, lower, upper, df, p_value
+        Optional columns. Without limits, intervals are ``estimate`` plus and minus a normal (or,
+        with ``df``, a t) multiple of ``se``. Without p-values, the test is by that interval.
+    method
+        ``None`` if the table holds a single method.
+    replicate
+        With ``None`` every row is a replicate of its own, and methods are unpaired.
+    level, alpha, null
+        The intervals' nominal level, the tests' nominal size, and the value that they test.
+    reference
+        The method that ``precision_gain`` is measured against; the first by default.
+    failures
+        ``"drop"`` or a `Fallback`. The other arguments are as in `Study`.
+
+    Examples
+    --------
+    >>> runs = pd.DataFrame({"b": [0.8, 1.1, 1.3, 0.9, 1.4]})
+    >>> result = performance(runs, estimate="b", truth=1, method=None)
+    >>> result.summary("mse")[["estimate", "se"]].round(5).to_numpy().tolist()
+    [[0.062, 0.02853]]
+    """
+    given = {"estimate": estimate, "truth": truth, "se": se, "lower": lower, "upper": upper, "df": df, "p_value": p_value}
+    columns = {role: source for role, source in given.items() if source is not None}
+    roles = Roles(columns=columns, level=level, alpha=alpha, null=null, reference=reference)
+    frame = read_table(data, [estimate, *names(method), *names(scenario), *names(replicate)])
+    if method is None:
+        frame, method = frame.assign(_method=estimate), "_method"
+    if replicate is None:
+        frame, replicate, paired = frame.assign(_row=range(len(frame))), "_row", False
+    design = Design(
+        score=estimate,
+        better="lower",
+        method=method,
+        scenario=names(scenario),
+        replicate=names(replicate),
+        failures=failures,
+        paired=paired,
+        shared_seeds=shared_seeds,
+        notes=notes,
+    )
+    return Performance(ScoreTable.build(frame, design, weights), roles)

@@ -1,6 +1,8 @@
 """The classical interval for each target of a contrast, chosen to suit its design and score."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,6 +12,11 @@ from bayesbench.classical import means, proportions
 from bayesbench.classical.interval import Interval, critical, satterthwaite, t_interval
 from bayesbench.data.arrays import Floats
 from bayesbench.models.counts import PairedCounts
+
+# An interval at any level. It holds no rows, so a ranking can keep one for every pair.
+Recipe = Callable[[float], Interval]
+Bounds = tuple[float, float]
+UNBOUNDED = (-np.inf, np.inf)
 
 
 def supported_targets(contrast: Contrast) -> list[str]:
@@ -26,86 +33,100 @@ def supported_targets(contrast: Contrast) -> list[str]:
 
 def classical_row(contrast: Contrast, target: str, level: float) -> Interval:
     """The interval for one target; on the log scale for ratios."""
+    return recipe(contrast, target)(level)
+
+
+def recipe(contrast: Contrast, target: str) -> Recipe:
+    """Reduce one target to the few numbers that give its interval at any level."""
     if target == "fixed":
-        return fixed(contrast, contrast.weights, level)
+        return fixed(contrast, contrast.weights)
     if target == "win_rate":
         assert contrast.credits
         assert contrast.signs is not None
-        return frequency(contrast.credits, contrast.weights, not contrast.signs.all(), level)
-    if contrast.binary and not contrast.replicated:
-        return fixed(contrast, contrast.equal_weights, level)
-    if contrast.level_across_scenarios:
-        # The scenario t would have no width, yet the average still has its Monte Carlo error.
-        return fixed(contrast, contrast.equal_weights, level)
-    interval = across_scenarios(contrast.streams, contrast.moments.mean, target, level)
-    if contrast.binary:
-        return replace(interval, lower=max(interval.lower, -1.0), upper=min(interval.upper, 1.0))
-    return allowing_for(float(contrast.bias.mean()), interval)
+        return frequency(contrast.credits, contrast.weights, not contrast.signs.all())
+    if contrast.level_across_scenarios or (contrast.binary and not contrast.replicated):
+        # A scenario t could have no width here, yet the average still has Monte Carlo error.
+        return fixed(contrast, contrast.equal_weights)
+    bounds = (-1.0, 1.0) if contrast.binary else UNBOUNDED
+    mean, bias = contrast.moments.mean, float(contrast.bias.mean())
+    return across_scenarios(contrast.streams, mean, target, bias, bounds)
 
 
-def allowing_for(bias: float, interval: Interval) -> Interval:
-    """Stretch one limit, so that the interval also holds the one corrected for ``bias``."""
-    return replace(
-        interval, lower=interval.lower - max(bias, 0), upper=interval.upper - min(bias, 0)
-    )
+def _t(
+    estimate: float, se: float, df: float, name: str, bias: float, bounds: Bounds, level: float
+) -> Interval:
+    """A t interval, stretched so that it also holds the one corrected for ``bias``."""
+    interval = t_interval(estimate, se, df, level, name)
+    lower, upper = interval.lower - max(bias, 0), interval.upper - min(bias, 0)
+    return replace(interval, lower=max(lower, bounds[0]), upper=min(upper, bounds[1]))
 
 
-def fixed(contrast: Contrast, weights: Floats, level: float) -> Interval:
+def _tango(higher: float, lower: float, pairs: float, se: float, level: float) -> Interval:
+    return replace(proportions.tango(higher, lower, pairs, level), se=se)
+
+
+def _newcombe(a: Recipe, b: Recipe, level: float) -> Interval:
+    return proportions.newcombe(a(level), b(level))
+
+
+def fixed(contrast: Contrast, weights: Floats) -> Recipe:
     """The interval for a weighted average of the scenarios' contrasts."""
     streams, estimate = contrast.streams, float(weights @ contrast.moments.mean)
     if isinstance(counts := contrast.counts, PairedCounts):
         up, down = (float(weights @ (k / counts.pairs)) for k in (counts.higher, counts.lower))
-        pairs = streams[0].effective_trials(weights, up + down - estimate**2, level)
-        return proportions.tango(up * pairs, down * pairs, pairs, level)
+        pairs = streams[0].effective_trials(weights, up + down - estimate**2)
+        se = float(np.sqrt(streams[0].target(weights).variance))
+        return partial(_tango, up * pairs, down * pairs, pairs, se)
     if counts:
-        return proportions.newcombe(*(rate(stream, weights, level) for stream in streams))
+        return partial(_newcombe, *(rate(stream, weights) for stream in streams))
+    name = "weighted t" if len(weights) > 1 else "paired t" if len(streams) == 1 else "Welch t"
+    name = "corrected t" if contrast.design.test_share else name
+    return weighted(streams, weights, estimate, float(weights @ contrast.bias), name)
+
+
+def weighted(
+    streams: Sequence[Stream], weights: Floats, estimate: float, bias: float = 0.0, name: str = "weighted t"
+) -> Recipe:
+    """The t interval for an estimate whose error is that of these streams' averages together."""
     targets = [stream.target(weights) for stream in streams]
     variances, df = [t.variance for t in targets], [t.df for t in targets]
-    name = "weighted t" if len(weights) > 1 else "paired t" if len(streams) == 1 else "Welch t"
-    combined_df = float(satterthwaite(variances, df))
-    if any(stream.moments.borrowed.all() for stream in streams):
-        combined_df = min(df)
-    if contrast.design.test_share:
-        name = "corrected t"
-    elif np.isinf(combined_df):
-        name = "normal"
-    name += ", by seed" * contrast.shared
-    interval = t_interval(estimate, np.sqrt(sum(variances)), combined_df, level, name)
-    return allowing_for(float(weights @ contrast.bias), interval)
+    repeated = any(stream.moments.borrowed.all() for stream in streams)
+    combined_df = min(df) if repeated or len(df) == 1 else float(satterthwaite(variances, df))
+    name = "normal" if np.isinf(combined_df) else name
+    name += ", by seed" * any(stream.shared for stream in streams)
+    return partial(_t, estimate, float(np.sqrt(sum(variances))), combined_df, name, bias, UNBOUNDED)
 
 
-def rate(stream: Stream, weights: Floats, level: float) -> Interval:
+def rate(stream: Stream, weights: Floats) -> Recipe:
     """Wilson's interval for the weighted mean of 0/1 scores."""
     share = float(np.clip(weights @ stream.moments.mean, 0, 1))
-    trials = stream.effective_trials(weights, share * (1 - share), level)
-    return proportions.wilson(share * trials, trials, level)
+    trials = stream.effective_trials(weights, share * (1 - share))
+    return partial(proportions.wilson, share * trials, trials)
 
 
-def frequency(credits: Stream, weights: Floats, fractional: bool, level: float) -> Interval:
+def frequency(credits: Stream, weights: Floats, fractional: bool) -> Recipe:
     """Wilson's interval for a win frequency; ties and shared seeds use the credits' own SE."""
     share = float(np.clip(weights @ credits.moments.mean, 0, 1))
     trials = credits.nominal_trials(weights)
     if fractional or credits.shared:
         se = float(np.sqrt(credits.target(weights).variance))
-        return proportions.credit_wilson(share, se, trials, level)
-    return proportions.wilson(share * trials, trials, level)
+        return partial(proportions.credit_wilson, share, se, trials)
+    return partial(proportions.wilson, share * trials, trials)
 
 
 def across_scenarios(
-    streams: tuple[Stream, ...], values: Floats, target: str, level: float
-) -> Interval:
+    streams: Sequence[Stream], values: Floats, target: str, bias: float, bounds: Bounds
+) -> Recipe:
     """The scenario t or its prediction interval.
 
     Error common to all scenarios does not show in their spread, so it is added to the variance.
     """
-    plain = (means.scenario_t if target == "population" else means.new_scenario)(values, level)
-    if not (shared := [stream for stream in streams if stream.shared]):
-        return plain
+    plain = (means.scenario_t if target == "population" else means.new_scenario)(values)
+    shared = [stream for stream in streams if stream.shared]
     variances = [plain.se**2, *(stream.covariance() for stream in shared)]
     df = [plain.df, *(stream.target(np.ones(len(values))).df for stream in shared)]
-    # Two estimated variances never earn more degrees of freedom than the scenarios give.
-    combined_df = min(float(satterthwaite(variances, df)), max(df))
-    return t_interval(plain.estimate, np.sqrt(sum(variances)), combined_df, level, plain.name)
+    combined_df = min(float(satterthwaite(variances, df)), max(df)) if shared else plain.df
+    return partial(_t, plain.estimate, float(np.sqrt(sum(variances))), combined_df, plain.name, bias, bounds)
 
 
 def by_scenario(contrast: Contrast, level: float) -> tuple[Floats, Floats, Floats, str]:
@@ -113,7 +134,9 @@ def by_scenario(contrast: Contrast, level: float) -> tuple[Floats, Floats, Float
     moments = contrast.moments
     se = np.sqrt(moments.error) if contrast.replicated else np.full(len(moments), np.nan)
     if isinstance(counts := contrast.counts, PairedCounts):
-        lower, upper = proportions.tango_limits(counts.higher, counts.lower, counts.pairs, level)
+        tango = cache(partial(proportions.tango, level=level))
+        intervals = list(map(tango, counts.higher, counts.lower, counts.pairs))
+        lower, upper = np.array([(x.lower, x.upper) for x in intervals]).T
         return se, lower, upper, "Tango"
     if counts:
         a, b = (stream.moments for stream in contrast.streams)

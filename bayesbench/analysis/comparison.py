@@ -16,7 +16,7 @@ from bayesbench.analysis.draws import as_dataset
 from bayesbench.analysis.factors import Factors
 from bayesbench.analysis.heterogeneity import heterogeneity
 from bayesbench.analysis.request import Request, resolve_seed
-from bayesbench.analysis.result import Result, output
+from bayesbench.analysis.result import Plottable, Sampled
 from bayesbench.analysis.tables import Row
 from bayesbench.analysis.verdicts import Rule
 from bayesbench.classical.interval import Interval
@@ -49,10 +49,11 @@ def evidence_for(contrast: Contrast, request: Request, factors: Factors | None) 
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Result):
+class Comparison(Plottable, Sampled):
     """Two methods compared: the hierarchical posterior beside the classical intervals.
 
     Estimates are ``a - b``, or ``a / b`` for ratios, whichever direction is better.
+    Plots: forest, differences, drift, shrinkage, variance, tau, factor.
     """
 
     contrast: Contrast
@@ -115,7 +116,7 @@ class Comparison(Result):
 
     def classical_row(self, target: str, level: float = 0.95) -> Row:
         """One classical row of the summary, as a dictionary."""
-        limits = partial(classical_rows.classical_row, self.contrast, target)
+        limits = classical_rows.recipe(self.contrast, target)
         return self._judged(target, self.request.rule(self.contrast, target), limits, level)
 
     def _judged(
@@ -262,12 +263,6 @@ class Comparison(Result):
         """
         return self._regression().predict(settings, level)
 
-    def to_arviz(self) -> Any:
-        """The draws as the installed ArviZ takes them: a DataTree, or before 1.0 InferenceData."""
-        import xarray as xr
-
-        return arviz_container(xr.DataTree.from_dict({"posterior": self.posterior}))
-
     @cached_property
     def evidence(self) -> Evidence:
         """What the model was told."""
@@ -291,7 +286,3 @@ class Comparison(Result):
         return pymc_models.build_for_means(
             pymc_models.data_for_means(evidence, model), model, labels
         )
-
-    def plot(self, kind: str = "forest", *, ax: "Axes | None" = None, **options: Any) -> "Axes":
-        """Draw one of: forest, differences, drift, shrinkage, variance, tau, factor."""
-        return output("plots").draw(self, kind, ax, **options)  # type: ignore[no-any-return]

@@ -42,13 +42,12 @@ class Contrast:
     @classmethod
     def between(cls, runs: Runs, ratio: bool = False, binary: bool | None = None) -> "Contrast":
         """Contrast the two columns of ``runs``; by default, 0/1 scores are recognised."""
-        shared = runs.design.shared_seeds
-        a, b = (linearised(runs, ratio)).T
         if runs.design.paired:
+            shared, (a, b) = runs.design.shared_seeds, linearised(runs, ratio).T
             stream = Stream.of(difference(a, b), runs, shared, np.abs(a) + np.abs(b) + ratio)
-            streams = [replace(stream, moments=stream.moments.pooled())]
+            streams = [stream.widened(second_order(runs, [0, 1])).pooled()]
         else:
-            streams = share_variances([Stream.of(x, runs, shared) for x in (a, b)])
+            streams = own_streams(runs, ratio)
         binary = runs.binary and not ratio if binary is None else binary
         return cls(
             runs.methods[0],
@@ -127,7 +126,8 @@ class Contrast:
     @cached_property
     def signs(self) -> Floats | None:
         """For each data set, 1 if ``a`` scored higher, -1 if lower, 0 for a tie."""
-        if not (self.runs and self.design.paired and self.replicated):
+        per_data_set = self.design.paired and self.design.statistic == "mean"
+        if not (self.runs and per_data_set and self.replicated):
             return None
         return np.sign(difference(*self.runs.values.T))
 
@@ -136,16 +136,15 @@ class Contrast:
         """``a``'s credit on each data set: 1 for a win, 1/2 for a tie."""
         if self.signs is None or self.runs is None:
             return None
-        stream = Stream.of((1 + self.design.sign * self.signs) / 2, self.runs, self.shared)
-        return replace(stream, moments=stream.moments.pooled())
+        return Stream.of((1 + self.design.sign * self.signs) / 2, self.runs, self.shared).pooled()
 
     def sign_counts(self, signs: Floats) -> PairedCounts:
         """Count the signs by scenario, at the effective number of replicates."""
         assert self.runs
         pairs, starts = self.streams[0].moments.count, self.runs.starts
         worth = pairs / self.runs.counts[:, 0]
-        higher = np.add.reduceat(signs > 0, starts, dtype=float) * worth
-        lower = np.add.reduceat(signs < 0, starts, dtype=float) * worth
+        higher = np.add.reduceat(np.maximum(signs, 0), starts) * worth
+        lower = np.add.reduceat(np.maximum(-signs, 0), starts) * worth
         return PairedCounts(higher, lower, pairs, can_tie=self.binary or not signs.all())
 
     @cached_property
@@ -193,9 +192,9 @@ class Contrast:
         streams = (Stream(self.moments.take(keep)),)
         return replace(self, scenarios=self.scenarios.subset(keep), streams=streams)
 
-    def evidence(self, factors: Floats | None = None, replicates: bool = False) -> Evidence:
+    def evidence(self, factors: Floats | None = None, replicates: bool = False, wins: bool = True) -> Evidence:
         """Reduce the contrast to what a model needs."""
-        signs, rows, mean = self.signs, None, self.moments.mean - self.bias
+        signs, rows, mean = self.signs if wins else None, None, self.moments.mean - self.bias
         if self.constant:
             mean = np.full(len(mean), self.weights @ mean)
         if replicates and self.runs:
@@ -207,7 +206,7 @@ class Contrast:
             correlation=self.correlation,
             counts=self.counts,
             wins=None if signs is None else self.sign_counts(signs),
-            win_target=self.credits.target(self.weights) if self.credits else None,
+            win_target=self.credits.target(self.weights) if wins and self.credits else None,
             factors=np.empty((len(self.scenarios), 0)) if factors is None else factors,
             replicates=rows,
         )
@@ -221,7 +220,7 @@ def linearised(runs: Runs, ratio: bool) -> Floats:
     """
     if not ratio:
         return runs.values
-    means = scenario_means(runs)
+    means = runs.means
     for method, mean in zip(runs.methods, means.T, strict=True):
         if (mean <= 0).any():
             raise ValueError(
@@ -237,14 +236,32 @@ def log_mean_bias(runs: Runs) -> Floats:
 
     That is negligible in one scenario, but it does not average away over many.
     """
-    relative = np.nan_to_num(runs.values / scenario_means(runs)[runs.scenario] - 1)
-    squares = np.add.reduceat(relative**2, runs.starts)
+    squares = runs.totals((runs.values / runs.means[runs.scenario] - 1) ** 2)
     return np.asarray(-squares / (2 * runs.counts * np.maximum(runs.counts - 1, 1)))
 
 
-def scenario_means(runs: Runs) -> Floats:
-    """Each method's mean in each scenario."""
-    return np.asarray(np.add.reduceat(np.nan_to_num(runs.values), runs.starts) / runs.counts)
+def second_order(runs: Runs, columns: Sequence[int]) -> Floats | float:
+    r"""The variance per replicate that linearising a squared distance leaves out.
+
+    On aim the linear term vanishes, and this is all there is: :math:`2 v^2` for one method whose
+    mean has variance :math:`v`, and :math:`2 (v_a^2 + v_b^2 - 2 c_{ab}^2)` for a paired difference.
+    """
+    if runs.deviations is None:
+        return 0.0
+    deviations, count = runs.deviations[:, list(columns)], runs.counts[:, columns[0]]
+    # A rate with no misses has no sample variance, though it may well be on aim.
+    variances = np.maximum(runs.totals(deviations**2) / (count - 1)[:, None], runs.design.aim_variance)
+    squares = (variances**2).sum(axis=1)
+    if len(columns) == 2:
+        squares -= 2 * (runs.totals(deviations.prod(axis=1)) / (count - 1)) ** 2
+    return np.asarray(2 * np.where(squares > ROUNDING * variances.sum(axis=1) ** 2, squares, 0) / (count - 1))
+
+
+def own_streams(runs: Runs, ratio: bool) -> list[Stream]:
+    """Each method's own scores, or their logs' linear forms."""
+    columns = enumerate(linearised(runs, ratio).T)
+    shared = runs.design.shared_seeds
+    return share_variances([Stream.of(x, runs, shared).widened(second_order(runs, [j])) for j, x in columns])
 
 
 def share_variances(streams: Sequence[Stream]) -> list[Stream]:

@@ -107,7 +107,7 @@ class _Replicates:
 
     @cached_property
     def fixed(self) -> Interval:
-        return classical_rows.fixed(self.contrast, self.contrast.weights, LEVEL)
+        return classical_rows.classical_row(self.contrast, "fixed", LEVEL)
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -133,9 +133,10 @@ class _Replicates:
         if not self.fixed.se or self.rows.empty:
             return []
         # Score intervals already allow for the shape of 0/1 outcomes, which also repeat by nature.
-        shape = [] if self.contrast.binary else [*self._shape(), self._influence()]
+        raw = not self.contrast.binary and self.runs.deviations is None
+        shape = [*self._shape(), self._influence()] if raw else []
         paired = self.contrast.design.paired
-        copies = [self._copies()] if paired and not self.contrast.binary else []
+        copies = [self._copies()] if paired and raw else []
         return [*shape, self._drift(), *copies, *(self._pairing() if paired else ())]
 
     def _changed(self, shift: float = 0.0, widen: float = 1.0, df: float | None = None) -> Interval:
@@ -263,7 +264,7 @@ class _Replicates:
     def _pairing(self) -> Iterator[Check]:
         runs = self.runs
         counts = runs.counts[:, :1]
-        centred = runs.values - (np.add.reduceat(runs.values, runs.starts) / counts)[runs.scenario]
+        centred = runs.values - runs.means[runs.scenario]
         squares = np.add.reduceat(centred * centred, runs.starts)
         products = np.add.reduceat(centred[:, 0] * centred[:, 1], runs.starts)
         usable = (squares > 1e-24 * np.add.reduceat(runs.values**2, runs.starts)).all(axis=1)
@@ -311,7 +312,7 @@ def _influential_scenario(contrast: Contrast, rule: Rule) -> Check:
 def _predictive(contrast: Contrast, fitted: Posterior) -> Iterator[Check]:
     """Posterior predictive p-values: how often replicated means would miss the effects by more."""
     effect, moments = fitted.quantities["effect"], contrast.moments
-    error = contrast.evidence().independent_part.error / (1 - contrast.correlation)
+    error = contrast.evidence(wins=False).independent_part.error / (1 - contrast.correlation)
     misses: Floats = (moments.mean - effect[:: max(len(effect) // 200, 1)]) / np.sqrt(error)
     tail = np.maximum(2 * special.stdtr(np.maximum(moments.df, 1), -np.abs(misses)), 1e-300)
     overall = special.chdtrc(2 * len(moments), -2 * np.log(tail).sum(axis=1)).mean()

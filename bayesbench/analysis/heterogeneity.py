@@ -58,7 +58,7 @@ def _classical(contrast: Contrast, level: float) -> dict[str, Row]:
 
 def own_errors(contrast: Contrast) -> Floats:
     """The sampling variances for inverse-variance weights: not shared, and none zero."""
-    return contrast.evidence().independent_part.error
+    return contrast.evidence(wins=False).independent_part.error
 
 
 def _share(tau: Floats, error: Floats | float) -> Floats:

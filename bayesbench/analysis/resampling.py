@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -51,7 +52,7 @@ class Resampler:
         seed = np.unique(runs.replicate[rows], return_inverse=True)[1]
         return cls(np.ascontiguousarray(values[rows]), runs.scenario[rows], seed, shared)
 
-    @property
+    @cached_property
     def sizes(self) -> Ints:
         """The rows in each scenario."""
         return np.bincount(self.scenario)
@@ -77,6 +78,18 @@ class Resampler:
                 counts = seed_counts[:, self.seed[start:end]]
                 counts[~counts.any(axis=1)] = 1  # a ragged scenario that no picked seed reaches
                 yield slice(start, end), counts
+
+    def row_weights(self, scenario_weights: Floats, rng: Generator) -> Floats:
+        """Each row's weight in each resample, given the scenarios' weights there."""
+        size, sizes = len(scenario_weights), self.sizes
+        if not self.shared and not np.ptp(sizes):
+            counts = multiplicities(size * len(sizes), sizes[0], rng).reshape(size, len(sizes), -1)
+            counts *= (scenario_weights / sizes)[:, :, None]
+            return counts.reshape(size, -1)
+        weights = np.empty((size, len(self.values)))
+        for s, (rows, counts) in enumerate(self.counts(size, self.seed_counts(size, rng), rng)):
+            weights[:, rows] = counts * (scenario_weights[:, s] / counts.sum(axis=1))[:, None]
+        return weights
 
     def means(self, size: int, seed_counts: Floats | None, rng: Generator) -> Floats:
         """Resampled means, by scenario, resample and column."""

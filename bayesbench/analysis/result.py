@@ -5,11 +5,17 @@ These one-line conveniences are the only calls from this layer into ``output``.
 
 import os
 from abc import ABC, abstractmethod
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
 from bayesbench.lazy import load
+from bayesbench.models.stack import arviz_container
+
+if TYPE_CHECKING:
+    import xarray as xr
+    from matplotlib.axes import Axes
 
 Path = str | os.PathLike[str]
 
@@ -47,3 +53,42 @@ class Result(ABC):
     def to_json(self, path: Path | None = None, *, rounded: bool = False, **options: Any) -> str:
         """The summary as a JSON list of rows."""
         return str(output("export").export(self, "json", path, rounded=rounded, **options))
+
+
+class Plottable(Result):
+    """A result with plots, which its own docstring lists."""
+
+    def plot(self, kind: str | None = None, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Draw on ``ax``, or on a new figure, and return the axes. The first kind is the default."""
+        return cast("Axes", output("plots").draw(self, kind, ax, **options))
+
+
+class Sampled(ABC):
+    """A result with posterior draws."""
+
+    @property
+    @abstractmethod
+    def posterior(self) -> "xr.Dataset":
+        """The draws, by chain and draw."""
+
+    def to_arviz(self) -> Any:
+        """The draws as the installed ArviZ takes them: a DataTree, or before 1.0 InferenceData."""
+        return arviz_container(load("xarray").DataTree.from_dict({"posterior": self.posterior}))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table(Result):
+    """Any tidy table from a result, wrapped so that it prints and exports as results do.
+
+    Examples
+    --------
+    >>> print(Table(pd.DataFrame({"estimate": [0.123456], "se": [0.0456789]})))
+    estimate      se
+      0.1235  0.0457
+    """
+
+    frame: pd.DataFrame
+
+    def summary(self) -> pd.DataFrame:
+        """The table itself."""
+        return self.frame.copy()

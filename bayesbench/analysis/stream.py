@@ -56,6 +56,14 @@ class Stream:
             return cls(moments, residuals, seed_p < SEED_TEST_SIZE, seed_p)
         return cls(moments, residuals, shared)
 
+    def pooled(self) -> "Stream":
+        """Give scenarios with one replicate the pooled variance of the others."""
+        return replace(self, moments=self.moments.pooled())
+
+    def widened(self, variance: Floats | float) -> "Stream":
+        """Add variance that the values themselves do not show."""
+        return replace(self, moments=replace(self.moments, variance=self.moments.variance + variance))
+
     def target(self, weights: Floats) -> Target:
         """Estimate the sampling variance of the weighted average, and its degrees of freedom."""
         moments = self.moments
@@ -75,15 +83,6 @@ class Stream:
         variance += float(terms[moments.borrowed].sum())
         return Target(weights, variance, seeds_df, shared=True, inflation=variance / independent)
 
-    def average(self, weights: Floats, level: float) -> Interval:
-        """The weighted t interval."""
-        target = self.target(weights)
-        name = (
-            "t" if len(weights) == 1 else "weighted t, by seed" if target.shared else "weighted t"
-        )
-        estimate = float(weights @ self.moments.mean)
-        return t_interval(estimate, np.sqrt(target.variance), target.df, level, name)
-
     def covariance(self) -> float:
         """The mean covariance between two scenarios' Monte Carlo errors."""
         if not self.shared:
@@ -96,7 +95,7 @@ class Stream:
         """The number of independent replicates that the weighted design is worth."""
         return float(1 / (weights**2 / self.moments.count).sum())
 
-    def effective_trials(self, weights: Floats, one_trial_variance: float, level: float) -> float:
+    def effective_trials(self, weights: Floats, one_trial_variance: float) -> float:
         """The sample size for a score interval: the one the SE implies, at most the nominal one.
 
         A variance with few degrees of freedom reduces it, as a t would widen the interval.
@@ -104,5 +103,5 @@ class Stream:
         nominal, target = self.nominal_trials(weights), self.target(weights)
         if len(weights) == 1 or not target.variance > 0:
             return nominal
-        penalty = float(critical(level, max(nominal - 1, target.df)) / critical(level, target.df))
+        penalty = float(critical(0.95, max(nominal - 1, target.df)) / critical(0.95, target.df))
         return min(nominal, (one_trial_variance / target.variance + 1) * penalty**2)

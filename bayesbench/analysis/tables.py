@@ -43,8 +43,9 @@ def quantiles(draws: Floats, levels: Sequence[float]) -> Floats:
 def exponentiated(row: Row) -> Row:
     """Move a row from the log scale to the ratio scale, its SE by the delta method."""
     with np.errstate(over="ignore"):
-        ratios = {name: np.exp(row[name]) for name in ("estimate", "lower", "upper")}
-        return row | ratios | {"se": ratios["estimate"] * row["se"]}
+        centre = "mean" if "mean" in row else "estimate"
+        ratios = {name: np.exp(row[name]) for name in (centre, "lower", "upper")}
+        return row | ratios | {"se": ratios[centre] * row["se"]}
 
 
 def from_rows(rows: Mapping[tuple[Any, ...], Row], names: Sequence[str]) -> pd.DataFrame:

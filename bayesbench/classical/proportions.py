@@ -1,9 +1,11 @@
 """Score intervals for frequencies and their differences."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import optimize
 
 from bayesbench.classical.interval import Interval, critical, vector
 from bayesbench.data import checks
@@ -65,21 +67,15 @@ def credit_frequency(credits: ArrayLike, level: float = 0.95) -> Interval:
     return credit_wilson(float(credit.mean()), se, len(credit), level)
 
 
-def tango_limits(
-    only_a: ArrayLike, only_b: ArrayLike, pairs: ArrayLike, level: float
-) -> tuple[Floats, Floats]:
-    """Return Tango's limits for arrays of counts, by bisection on both sides at once."""
-    b, c, n = np.broadcast_arrays(only_a, only_b, pairs)
-    z = critical(level)
-    inside = np.stack([(b - c) / n] * 2)
-    outside = np.stack([-np.ones(b.shape), np.ones(b.shape)])
-    for _ in range(48):
-        d = (inside + outside) / 2
+def _tango_upper(b: float, c: float, n: float, z: float) -> float:
+    def excess(d: float) -> float:
         w = (2 * n - b + c) * d - b - c
-        q = (np.sqrt(np.maximum(w**2 + 8 * n * c * d * (1 - d), 0)) - w) / (4 * n)
-        kept = (b - c - n * d) ** 2 <= z**2 * n * (2 * q + d * (1 - d))
-        inside, outside = np.where(kept, d, inside), np.where(kept, outside, d)
-    return outside[0], outside[1]
+        q = (math.sqrt(max(w**2 + 8 * n * c * d * (1 - d), 0)) - w) / (4 * n)
+        return n * d - (b - c) - z * math.sqrt(max(n * (2 * q + d * (1 - d)), 0))
+
+    # The estimate itself is a root when its variance is zero, so the search starts just past it.
+    start = (b - c) / n + 1e-6 * min(z * z, 1) / (n + 1)
+    return 1.0 if start >= 1 else float(optimize.brentq(excess, start, 1, xtol=1e-14))
 
 
 def tango(only_a: float, only_b: float, pairs: float, level: float = 0.95) -> Interval:
@@ -95,10 +91,11 @@ def tango(only_a: float, only_b: float, pairs: float, level: float = 0.95) -> In
     0.1611
     """
     _require_counts(pairs, only_a=only_a, only_b=only_b)
-    lower, upper = tango_limits(only_a, only_b, pairs, level)
+    z = float(critical(level))
+    lower, upper = -_tango_upper(only_b, only_a, pairs, z), _tango_upper(only_a, only_b, pairs, z)
     estimate = float((only_a - only_b) / pairs)
     se = float(np.sqrt(max((only_a + only_b) / pairs - estimate**2, 0) / pairs))
-    return Interval(estimate, se, float(lower), float(upper), level, "Tango")
+    return Interval(estimate, se, lower, upper, level, "Tango")
 
 
 def newcombe_limits(a: ArrayLike, b: ArrayLike) -> tuple[Floats, Floats]:

@@ -36,7 +36,7 @@ def one_of(name: str, value: object, choices: Sequence[object]) -> None:
 
 def number(name: str, value: object) -> float:
     """Require a finite number."""
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if isinstance(value, bool) or not isinstance(value, float | Real):
         raise TypeError(f"{name} must be a number, not {value!r}.")
     if not math.isfinite(value):
         raise ValueError(f"{name} must be finite, not {value}.")

@@ -26,7 +26,12 @@ FailurePolicy: TypeAlias = str | float | Fallback | None
 
 @dataclass(frozen=True, kw_only=True)
 class Design:
-    """The arguments of `Study` other than the data and weights, checked."""
+    """The arguments of `Study` other than the data and weights, checked.
+
+    Only `performance` sets the last three. ``statistic`` is what is compared in each scenario:
+    the scores' "mean", "sd" or "root_mean", their mean's squared "distance" from ``aim``, or
+    the mean of "influence" values. ``aim_variance`` is a score's variance when on aim, if known.
+    """
 
     score: str
     better: str
@@ -40,6 +45,9 @@ class Design:
     test_share: float | None = None
     units: str | None = None
     notes: str | None = None
+    statistic: str = "mean"
+    aim: float = 0.0
+    aim_variance: float = 0.0
 
     def __post_init__(self) -> None:
         checks.one_of("better", self.better, ["higher", "lower"])

@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,11 @@ def _encode_column(values: pd.Series) -> tuple[Ints, pd.Index]:
             f"{blank[0] + 1}. Every row needs a label there: fill them in, or remove those rows."
         )
     if is_text:
+        # An accent can be typed as one character or two; both spell the same label.
+        composed = [normalize("NFC", x) if isinstance(x, str) else x for x in levels.tolist()]
+        if len(set(composed)) < len(levels):
+            merged, levels = pd.factorize(pd.Index(composed))
+            codes = merged[codes]
         levels = _as_typed(levels)
         keys = [_sort_key(level) for level in levels.tolist()]
         order = np.array(sorted(range(len(keys)), key=keys.__getitem__))

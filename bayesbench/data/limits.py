@@ -1,6 +1,7 @@
 """The largest requests that are accepted. Each is set well above real use."""
 
 METHODS = 1_000
+RANKED_METHODS = 300
 SCENARIOS = 100_000
 DRAWS = 1_000_000
 CHAINS = 64

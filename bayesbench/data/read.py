@@ -76,9 +76,9 @@ def _read_delimited(path: Path) -> pd.DataFrame:
     except duckdb.Error as error:
         cause = str(error).split("Possible")[0].split("The search space")[0]
         raise ValueError(
-            f"Cannot read '{path}' as a table. Save it as UTF-8 CSV with the same number of "
-            "fields in every row, or as Parquet or xlsx. The reader said: "
-            f"{' '.join(cause.split())}"
+            f"Cannot read '{path}' as a table. Save it as UTF-8 CSV, with one kind of line ending "
+            "and the same number of fields in every row, or as Parquet or xlsx. "
+            f"The reader said: {' '.join(cause.split())}"
         ) from error
 
 

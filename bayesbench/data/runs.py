@@ -12,6 +12,7 @@ from bayesbench.data.arrays import Flags, Floats, Ints, Label
 from bayesbench.data.design import Design, Fallback
 from bayesbench.data.labels import describe
 from bayesbench.data.scenarios import Scenarios
+from bayesbench.data.statistics import linear_form
 from bayesbench.data.table import ScoreTable
 
 
@@ -29,6 +30,7 @@ class Runs:
 
     ``values`` is finite in a paired study. In an unpaired one, NaN marks "not run".
     ``kept`` marks the scenarios of the study that remain; ``scenario`` counts among those.
+    ``deviations`` holds the centred raw scores if ``values`` stands for a squared distance.
     """
 
     table: ScoreTable
@@ -39,6 +41,7 @@ class Runs:
     scenario: Ints
     replicate: Ints
     values: Floats
+    deviations: Floats | None = None
 
     @property
     def design(self) -> Design:
@@ -55,10 +58,19 @@ class Runs:
         """Replicates by scenario and method."""
         return np.add.reduceat(~np.isnan(self.values), self.starts, dtype=np.int64)
 
+    def totals(self, values: Floats) -> Floats:
+        """Sum rows by scenario, skipping NaN."""
+        return np.add.reduceat(values if self.design.paired else np.nan_to_num(values), self.starts)
+
+    @cached_property
+    def means(self) -> Floats:
+        """Mean scores by scenario and method."""
+        return np.asarray(self.totals(self.values) / self.counts)
+
     @cached_property
     def binary(self) -> bool:
         """Whether every score is 0 or 1."""
-        return not ((self.values != 0) & (self.values != 1) & ~np.isnan(self.values)).any()
+        return self.design.statistic == "mean" and not ((self.values != 0) & (self.values != 1) & ~np.isnan(self.values)).any()
 
     def select(self, columns: Sequence[int]) -> "Runs":
         """Keep some of the methods."""
@@ -68,6 +80,7 @@ class Runs:
             methods=tuple(self.methods[j] for j in chosen),
             tally=Tally(self.tally.attempted[:, chosen], self.tally.failed[:, chosen]),
             values=self.values[:, chosen],
+            deviations=None if self.deviations is None else self.deviations[:, chosen],
         )
 
     def where(self, rows: Flags) -> "Runs":
@@ -87,12 +100,14 @@ class Runs:
             scenario=(np.cumsum(scored) - 1)[self.scenario[rows]],
             replicate=self.replicate[rows],
             values=self.values[rows],
+            deviations=None if self.deviations is None else self.deviations[rows],
         )
 
     def name(self, scenario: int, replicate: int) -> str:
         """Identify a replicate by the user's own keys."""
-        factors = self.scenarios.factors.iloc[[scenario]]
-        return ", ".join(describe(factors) + describe(self.table.replicates.iloc[[replicate]]))
+        table = self.table
+        first_cell = np.flatnonzero(self.kept)[scenario] * len(table.replicates) + replicate
+        return table.name(first_cell * table.parts)
 
 
 def match(table: ScoreTable, methods: Sequence[Label]) -> Runs:
@@ -104,14 +119,30 @@ def match(table: ScoreTable, methods: Sequence[Label]) -> Runs:
     labels = tuple(table.methods[j] for j in columns)
     if failed.any():
         if table.design.failures is None:
-            raise _needs_policy(labels, tally)
+            raise _needs_policy(labels, tally, table.name(cells[failed.any(axis=1).argmax()]))
         values = _resolve(table, cells, values, failed)
     if table.parts > 1:
         cells, values = _average_parts(cells // table.parts, values)
     scenario, replicate = np.divmod(cells, len(table.replicates))
     everywhere = np.ones(len(table.scenarios), dtype=bool)
     runs = Runs(table, labels, table.scenarios, everywhere, tally, scenario, replicate, values)
-    return runs.where(~np.isnan(values).all(axis=1))
+    runs = runs.where(~np.isnan(values).all(axis=1))
+    return runs if table.design.statistic == "mean" else _as_statistic(runs)
+
+
+def _as_statistic(runs: Runs) -> Runs:
+    """Replace scores by values whose scenario means are the design's statistic."""
+    if (runs.counts < 2).any():
+        raise ValueError(
+            f"{runs.design.score} needs two replicates of each method in each scenario, but "
+            f"scenario {checks.listing(runs.scenarios.labels[(runs.counts < 2).any(axis=1)])} "
+            "has one. Leave it out, or compare a per-replicate score such as mse."
+        )
+    deviations = runs.values - runs.means[runs.scenario]
+    variance = runs.totals(deviations**2) / (runs.counts - 1)
+    by_row = (x[runs.scenario] for x in (runs.means, variance, runs.counts))
+    values = linear_form(runs.design, deviations, *by_row)
+    return replace(runs, values=values, deviations=deviations if runs.design.statistic == "distance" else None)
 
 
 def count_failures(table: ScoreTable, methods: Sequence[Label]) -> Tally:
@@ -156,9 +187,10 @@ def failure_counts(methods: Sequence[Label], tally: Tally) -> str:
     return "; ".join(counts[:8]) + rest
 
 
-def _needs_policy(methods: Sequence[Label], tally: Tally) -> ValueError:
+def _needs_policy(methods: Sequence[Label], tally: Tally, first: str) -> ValueError:
     return ValueError(
-        f"Some scores are missing, NaN or infinite: {failure_counts(methods, tally)}. Say what a "
+        f"Some scores are missing, NaN or infinite: {failure_counts(methods, tally)}"
+        f"{first and f' (first at {first})'}. Say what a "
         "failure means: failures='drop' (leave out the whole matched set), failures='worst' (the "
         "scenario's worst finite score), a number, or Fallback('other_method'). If the methods "
         "ran on unrelated replicates, set paired=False."

@@ -43,6 +43,8 @@ class SummaryTable:
         replicates: Floats = (
             np.ones(len(mean)) if count is None else _finite(frame, count, 1)[order]
         )
+        variance: Floats
+        df: Floats
         if se is not None:
             variance, df = (
                 _finite(frame, se, 0)[order] ** 2 * replicates,

@@ -75,6 +75,12 @@ class ScoreTable:
         """Unpack the scenario code of each cell."""
         return cell // (len(self.replicates) * self.parts)
 
+    def name(self, cell: int) -> str:
+        """Identify a cell's replicate by the user's own keys."""
+        scenario, replicate = divmod(cell // self.parts, len(self.replicates))
+        factors = self.scenarios.factors.iloc[[scenario]]
+        return ", ".join(describe(factors) + describe(self.replicates.iloc[[replicate]]))
+
     def replicate_counts(self, method: int) -> Ints:
         """Count one method's replicates in each scenario, failed ones included."""
         replicates = self.cell[self.rows[method]] // self.parts

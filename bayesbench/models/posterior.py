@@ -38,7 +38,7 @@ def draw_posterior(evidence: Evidence, model: Model, sampling: Sampling) -> Post
         if evidence.counts and model.adaptive:
             quantities["net_wins"] = quantities["fixed"]
         else:
-            rates = _rates(evidence.wins, SIZE_DRAWS, win_rng)
+            rates = draw_rates(evidence.wins, SIZE_DRAWS, win_rng)
             targets = [evidence.win_target]
             quantities["net_wins"] = evidence.wins.average(rates, targets, sampling.size, win_rng)
     quantities["effect"] = quantities["effect"].take(np.argsort(order), axis=1)
@@ -50,7 +50,8 @@ def draw_posterior(evidence: Evidence, model: Model, sampling: Sampling) -> Post
     return replace(posterior, quantities=quantities)
 
 
-def _rates(counts: Counts, size: int, rng: Generator) -> list[Floats]:
+def draw_rates(counts: Counts, size: int, rng: Generator) -> list[Floats]:
+    """Draw each layer's rates by scenario."""
     return [layer.rates(layer.hyperparameters(size, rng), rng) for layer in counts.layers.values()]
 
 
@@ -170,7 +171,7 @@ class _Fit:
         """Draw a weighted average under a flat prior: centred on its unbiased estimate."""
         counts, size, weights = self.evidence.counts, self.sampling.size, targets[0].weights
         if counts:
-            self.rates = self.rates or _rates(counts, SIZE_DRAWS, self.rng)
+            self.rates = self.rates or draw_rates(counts, SIZE_DRAWS, self.rng)
             return counts.average(self.rates, targets, size, self.rng)
         estimate = float(weights @ self.evidence.moments.mean)
         if error is None or any(target.shared for target in targets):

@@ -1,7 +1,8 @@
 """Tell the user about work that takes more than about two seconds."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
 from typing import Any
 
 
@@ -16,3 +17,22 @@ def progress(task: str, items: Iterable[Any] | None = None, total: int | None = 
 
     layout = "{desc}: {percentage:3.0f}% |{bar:20}| {remaining} left"
     return tqdm(items, desc=task, total=total, delay=2, leave=False, bar_format=layout)
+
+
+def map_tasks(
+    task: str, function: Callable[[Any], Any], items: Iterable[Any], total: int, executor: Executor | None
+) -> list[Any]:
+    """Apply ``function`` to each item in order, here or on an executor, showing progress."""
+    if executor is None:
+        return [function(item) for item in progress(task, items, total)]
+    if not isinstance(executor, Executor):
+        raise TypeError(
+            "executor must be a concurrent.futures executor (for Dask, client.get_executor()), "
+            f"not {type(executor).__name__}."
+        )
+    futures = [executor.submit(function, item) for item in items]
+    try:
+        return [future.result() for future in progress(task, futures)]
+    finally:
+        for future in futures:
+            future.cancel()

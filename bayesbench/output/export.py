@@ -18,15 +18,13 @@ _RENDERERS = {
     "latex": markup.to_latex,
     "html": markup.to_html,
 }
-# The module under ``words`` that describes each kind of result.
-_WORDS = {"ScoreTable": "study", "Comparison": "comparison"}
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def page_of(result: Any, **options: Any) -> Page:
-    """What ``result`` says when printed."""
-    words = importlib.import_module(f"bayesbench.output.words.{_WORDS[type(result).__name__]}")
+    """What ``result`` says when printed; the module named after its class has the words."""
+    words = importlib.import_module(f"bayesbench.output.words.{type(result).__name__.lower()}")
     return list(words.page(result, **options))
 
 

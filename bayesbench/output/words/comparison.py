@@ -144,6 +144,8 @@ def _absences(fit: Comparison) -> Iterator[str]:
         yield "One scenario says nothing of a population or of a new scenario."
     if not contrast.replicated:
         yield "The other rows need replicates."
+    elif contrast.design.statistic != "mean":
+        yield "This measure has no value on a single data set, so it has no win rate."
     elif "win_rate" not in fit.targets:
         yield "A win rate needs both methods' scores on the same data sets."
 

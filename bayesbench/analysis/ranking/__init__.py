@@ -1,0 +1,1 @@
+"""Rank many methods: means, contrasts, wins, costs and robust aggregates."""

@@ -1,0 +1,128 @@
+"""Cost as an outcome of its own, and decisions that weigh it against the score."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+
+from bayesbench.analysis import tables
+from bayesbench.analysis.ranking.field import Field, average
+from bayesbench.analysis.ranking.resampled import Bootstrap
+from bayesbench.analysis.stream import Stream
+from bayesbench.classical.interval import Interval, critical
+from bayesbench.classical.proportions import wilson_limits
+from bayesbench.data import checks
+from bayesbench.data.arrays import Floats, difference
+from bayesbench.data.columns import column, numbers
+from bayesbench.data.runs import Runs, match
+from bayesbench.data.table import ScoreTable
+
+
+def other_scores(runs: Runs, name: str, better: str) -> Runs:
+    """Match another column for the same methods, under the same failure policy.
+
+    A number that stands for a failed score means nothing in other units, so it becomes "worst".
+    """
+    policy = runs.design.failures
+    policy = "worst" if isinstance(policy, int | float) else policy
+    table = runs.table.redesigned(score=name, better=better, failures=policy, statistic="mean")
+    try:
+        return match(table, runs.methods)
+    except ValueError as error:
+        raise ValueError(f"In column '{name}': {error}") from error
+
+
+def cost_table(field: Field, name: str, quantile: float, limit: float | None, level: float) -> pd.DataFrame:
+    """The table of `Ranking.costs`."""
+    checks.share("quantile", quantile)
+    runs = other_scores(field.runs, name, "lower")
+    if (runs.values < 0).any():
+        raise ValueError(f"Column '{name}' has negative values, so it cannot be a cost.")
+    costs, rows = replace(field, runs=runs), {}
+
+    def mean_of(values: Floats, binary: bool = False) -> Interval:
+        stream = Stream.of(values, runs, runs.design.shared_seeds).pooled()
+        return average(stream, costs.weights, costs.target, binary)(level)
+
+    for method, cost, count in zip(runs.methods, runs.values.T, runs.counts.T, strict=True):
+        measures = {"mean": mean_of(cost)}
+        if not (cost == 0).any():
+            measures["log_mean"] = mean_of(np.log(cost))
+        measures["quantile"] = _quantile(costs, cost, (costs.weights / count)[runs.scenario], quantile, level)
+        if limit is not None:
+            measures["exceeds_limit"] = mean_of((cost > checks.number("limit", limit)) + 0 * cost, True)
+        for measure, interval in measures.items():
+            row = tables.from_interval(interval) | {"interval": interval.name}
+            if costs.target == "fixed" and count.max() == 1 and measure != "exceeds_limit":
+                row = {"estimate": interval.estimate, "interval": "none: one run"}
+            rows[method, measure] = row
+    return tables.from_rows(rows, ["method", "measure"])[["estimate", "se", "lower", "upper", "interval"]]
+
+
+def _quantile(costs: Field, cost: Floats, weight: Floats, share: float, level: float) -> Interval:
+    """Woodruff's interval: Wilson's limits for the share below, read off the weighted costs.
+
+    Where the runs are too few to bound the quantile, the limit is 0 or infinite.
+    """
+    order = np.argsort(cost)[: np.count_nonzero(~np.isnan(cost))]
+    order = order[weight[order] > 0]
+    ordered, below = cost[order], weight[order].cumsum()
+    estimate = float(ordered[np.searchsorted(below, share - 1e-12)])
+    stream = Stream.of((cost <= estimate) + 0 * cost, costs.runs, costs.runs.design.shared_seeds).pooled()
+    trials = stream.effective_trials(costs.weights, share * (1 - share))
+    if costs.target == "population":
+        se = average(stream, costs.weights, "population", True)(level).se
+        trials = min(trials, share * (1 - share) / se**2) if se else trials
+    low, high = wilson_limits(share, trials, level)
+    lower = float(ordered[np.searchsorted(below, low)]) if low > below[0] else 0.0
+    upper = float(ordered[np.searchsorted(below, high)]) if high < 1 - weight[order[-1]] else np.inf
+    se = (upper - lower) / (2 * float(critical(level))) if np.isfinite(upper) else np.nan
+    return Interval(estimate, se, lower, upper, level, f"Woodruff, {share:g} quantile")
+
+
+def pareto_table(field: Field, scores: Mapping[str, str], resamples: int, rng: Generator) -> pd.DataFrame:
+    """The table of `Ranking.pareto`. All scores are resampled together, on the runs they share."""
+    everything = [field.runs, *(other_scores(field.runs, *item) for item in scores.items())]
+    keys = [np.flatnonzero(x.kept)[x.scenario] * len(x.table.replicates) + x.replicate for x in everything]
+    frames = [pd.DataFrame(x.values, index=key).reindex(keys[0]) for x, key in zip(everything, keys, strict=True)]
+    stacked = np.stack([frame.to_numpy() for frame in frames])
+    complete = ~np.isnan(stacked).any(axis=0)
+    values = np.hstack(list(np.where(complete, stacked, np.nan)))
+    runs = replace(field.runs, values=values, deviations=None).where(complete.any(axis=1))
+    size = len(field.methods)
+    common = replace(field, runs=replace(runs, values=runs.values[:, :size]))
+    draws = Bootstrap(common, resamples, rng).means(runs.values, size * field.ratio)
+    means = runs.means.copy()
+    means[:, :size] = common.scenario_means
+    observed = (common.weights @ means).reshape(-1, size)
+    signs = np.array([x.design.sign for x in everything])[:, None]
+    columns = {x.design.score: mean for x, mean in zip(everything, observed, strict=True)}
+    if field.ratio:
+        columns[field.runs.design.score] = np.exp(observed[0])
+    columns["on_front"] = _undominated(signs * observed[None])[0]
+    columns["p_front"] = _undominated(signs * draws.reshape(len(draws), -1, size)).mean(axis=0)
+    return pd.DataFrame(columns, index=tables.ordered_index([field.methods], ["method"]))
+
+
+def _undominated(gains: Floats) -> Floats:
+    """``gains`` is by draw, score and method."""
+    front = []
+    for j in range(gains.shape[2]):
+        lead = difference(gains, gains[:, :, [j]])
+        front.append(~((lead >= 0).all(axis=1) & (lead > 0).any(axis=1)).any(axis=1))
+    return np.column_stack(front)
+
+
+def traded_off(table: ScoreTable, rates: Mapping[str, float]) -> ScoreTable:
+    """Charge each run's score for its costs, at a rate in score units for each unit of cost."""
+    design, score = table.design, table.score
+    if design.statistic != "mean":
+        raise ValueError("A trade-off needs a per-replicate score, such as mse.")
+    name = design.score
+    for cost, rate in rates.items():
+        charge = -design.sign * checks.number(f"The rate for '{cost}'", rate)
+        score = score + charge * numbers(column(table.frame, cost))
+        name += f" {'-' if charge < 0 else '+'} {abs(charge):g} x {cost}"
+    return replace(table, frame=table.frame.assign(**{name: score})).redesigned(score=name)

@@ -1,0 +1,137 @@
+"""How often each method comes first, or takes each rank, on replicates or on single runs."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from bayesbench.analysis import classical_rows, tables
+from bayesbench.analysis.contrast import Contrast
+from bayesbench.analysis.ranking.field import Field
+from bayesbench.analysis.ranking.places import Places, first_place
+from bayesbench.analysis.stream import Stream
+from bayesbench.analysis.tables import Row
+from bayesbench.data.arrays import Floats
+from bayesbench.data.runs import Runs
+from bayesbench.data.scenarios import Scenarios
+from bayesbench.models.counts import SIZE_DRAWS, Binomial
+from bayesbench.models.posterior import draw_rates
+from bayesbench.models.progress import progress
+
+TIE = "(tie)"
+
+
+def obstacle(field: Field, unit: str) -> str | None:
+    """Say why wins cannot be counted on this unit, if they cannot."""
+    runs = field.runs
+    if unit == "scenario":
+        return None
+    if not runs.design.paired or runs.design.statistic != "mean":
+        return (
+            f"unit='{unit}' needs every method's score on the same data sets, which this study "
+            "does not have. Use unit='scenario'."
+        )
+    if not field.replicated:
+        return "With one replicate per scenario, a run is a scenario. Use unit='scenario'."
+    if unit == "replicate" and np.ptp(runs.counts[runs.scenarios.weights > 0]):
+        return (
+            "unit='replicate' ranks each replicate's weighted score over all scenarios, which "
+            "needs equal replicate counts. Use unit='run' to rank each data set alone."
+        )
+    if unit == "replicate" and field.ratio and (runs.values <= 0).any():
+        return "On the ratio scale, unit='replicate' needs positive scores. Use unit='run'."
+    return None
+
+
+def _whole_replicates(field: Field) -> Runs:
+    """One row per replicate, holding its weighted score over all scenarios."""
+    runs, weights = field.runs, field.runs.scenarios.weights
+    rows = runs.values[weights[runs.scenario] > 0]
+    by_scenario = rows.reshape(np.count_nonzero(weights), -1, rows.shape[1])
+    logs = np.log(by_scenario) if field.ratio else by_scenario
+    values = np.tensordot(weights[weights > 0], logs, axes=1)
+    return replace(
+        runs,
+        scenarios=Scenarios.equal(pd.DataFrame(index=range(1))),
+        scenario=np.zeros(len(values), dtype=int),
+        replicate=np.arange(len(values)),
+        values=np.exp(values) if field.ratio else values,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Contests:
+    """The rows on which methods are ranked against each other, and the rule for ties."""
+
+    field: Field
+    unit: str
+    ties: str
+    tolerance: float
+    seed: int
+    draws: int
+
+    @cached_property
+    def runs(self) -> Runs:
+        """One row for each contest."""
+        if reason := obstacle(self.field, self.unit):
+            raise ValueError(reason)
+        return _whole_replicates(self.field) if self.unit == "replicate" else self.field.runs
+
+    @cached_property
+    def credits(self) -> Floats:
+        """Each method's credit for first place in each contest."""
+        return first_place(self.field.sign * self.runs.values, self.ties, self.tolerance)
+
+    def _frequency(self, credits: Floats, level: float) -> dict[str, Row]:
+        weights, fractional = self.runs.scenarios.weights, bool((credits % 1).any())
+        stream = Stream.of(credits, self.runs, self.runs.design.shared_seeds).pooled()
+        interval = classical_rows.frequency(stream, weights, fractional)(level)
+        moments, rng = stream.moments, np.random.default_rng(self.seed)
+        # Fractional credits vary less than 0/1 outcomes would, and are worth that many more trials.
+        spread, worth = weights**2 @ (moments.variance * (1 - 1 / self.runs.counts[:, 0])), 1.0
+        if fractional and spread > 0:
+            worth = max(float(weights**2 @ (moments.mean * (1 - moments.mean)) / spread), 1.0)
+        layer = Binomial(moments.mean * moments.count * worth, moments.count * worth)
+        rates = layer.rates(layer.hyperparameters(SIZE_DRAWS, rng), rng)
+        draws = layer.average(rates, stream.target(weights), self.draws, rng)
+        return {"classical": tables.from_interval(interval), "posterior": tables.from_draws(draws, level)}
+
+    def wins(self, level: float) -> pd.DataFrame:
+        """First-place frequencies; ties get a row of their own if they are a separate outcome."""
+        columns = dict(zip(self.field.methods, self.credits.T, strict=True))
+        if self.ties == "separate":
+            columns[TIE] = 1 - self.credits.sum(axis=1)
+        rows = {
+            (method, approach): row
+            for method, credits in columns.items()
+            for approach, row in self._frequency(credits, level).items()
+        }
+        return tables.from_rows(rows, ["method", "approach"])
+
+    def rank_frequencies(self, level: float) -> pd.DataFrame:
+        """The frequency of every rank for every method."""
+        methods, rows = self.field.methods, {}
+        places = Places.of(self.field.sign * self.runs.values, self.tolerance)
+        never = self._frequency(np.zeros(len(self.runs.values)), level)
+        cells = product(range(len(methods)), range(1, len(methods) + 1))
+        for j, rank in progress("ranks", cells, len(methods) ** 2):
+            credits = Places(places.first[:, j], places.last[:, j]).credit(rank, self.ties)
+            for approach, row in (self._frequency(credits, level) if credits.any() else never).items():
+                rows[methods[j], rank, approach] = row
+        return tables.from_rows(rows, ["method", "rank", "approach"])
+
+    def differences(self, pairs: list[tuple[int, int]], level: float) -> pd.DataFrame:
+        """Paired differences between first-place frequencies."""
+        credited, rows = replace(self.runs, values=self.credits), {}
+        for pair in progress("win differences", pairs):
+            contrast = Contrast.between(credited.select(pair), binary=True)
+            assert contrast.counts
+            rng, targets = np.random.default_rng(self.seed), [contrast.streams[0].target(contrast.weights)]
+            rates = draw_rates(contrast.counts, SIZE_DRAWS, rng)
+            draws = contrast.counts.average(rates, targets, self.draws, rng)
+            interval = classical_rows.classical_row(contrast, "fixed", level)
+            rows[contrast.a, contrast.b, "classical"] = tables.from_interval(interval)
+            rows[contrast.a, contrast.b, "posterior"] = tables.from_draws(draws, level)
+        return tables.from_rows(rows, ["a", "b", "approach"])

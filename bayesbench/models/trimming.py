@@ -1,0 +1,32 @@
+"""Weighted trimmed means of many resamples at once."""
+
+import numpy as np
+
+from bayesbench.data.arrays import Floats, Ints
+from bayesbench.models.compiling import kernel
+
+
+def trimmed_means(weights: Floats, values: Floats, low: float, high: float) -> Floats:
+    """Average the quantile function of ``values`` from ``low`` to ``high``, once per row of weights.
+
+    Each row of weights sums to one.
+    """
+    order, out = np.argsort(values), np.empty(len(weights))
+    _scan(np.require(weights, float, "CW"), order, values[order], low, high, out)
+    return out
+
+
+@kernel
+def _scan(weights: Floats, order: Ints, ordered: Floats, low: float, high: float, out: Floats) -> None:
+    for row in range(len(weights)):
+        below, total, mass = 0.0, 0.0, 0.0
+        for i in range(len(order)):
+            above = below + weights[row, order[i]]
+            if above > low:
+                inside = min(above, high) - max(below, low)
+                total += inside * ordered[i]
+                mass += inside
+                if above >= high:
+                    break
+            below = above
+        out[row] = total / mass

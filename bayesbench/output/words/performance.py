@@ -1,0 +1,40 @@
+"""Performance measures in words."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from bayesbench.analysis.performance import Performance
+from bayesbench.data.columns import names
+from bayesbench.output.digits import Precision
+from bayesbench.output.page import Block, Heading, Paragraph, Table
+from bayesbench.output.words import design as phrases
+
+_HEADLINE = ("bias", "empirical_se", "mse", "coverage")
+
+
+def page(result: Performance, measures: str | Sequence[str] | None = None) -> Iterator[Block]:
+    """A row for each scenario and method; with one scenario, every measure fits."""
+    runs, roles = result.raw.runs, result.roles
+    several = len(runs.scenarios) > 1
+    chosen = names(measures) or [x for x in result.measures if x in _HEADLINE or not several]
+    cells = {}
+    for name in chosen:
+        estimate, se = (x.ravel() for x in result.estimates(name))
+        precisions = [Precision.of([error], [value]) for value, error in zip(estimate, se, strict=True)]
+        cells[name] = [f"{show(x)} ({show(e)})" for show, x, e in zip(precisions, estimate, se, strict=True)]
+    index = pd.MultiIndex.from_product([runs.scenarios.labels, runs.methods], names=["scenario", "method"])
+    table = pd.DataFrame(cells, index)
+    yield Heading(f"Performance of {roles.columns['estimate']} as an estimate of {roles.columns['truth']}")
+    yield Paragraph(f"{phrases.layout(runs.design, runs.scenarios, runs.counts)}. Monte Carlo SEs are in brackets.")
+    yield Table.of(table) if several else Table.of(table.droplevel(0).T.rename_axis("measure"))
+    yield from (Paragraph(text, note=True) for text in phrases.losses(runs))
+    facts = {
+        "coverage": f"Nominal coverage is {phrases.percent(roles.level)}.",
+        "power": f"Tests are at alpha = {roles.alpha:g}.",
+        "precision_gain": f"precision_gain is in percent, over {runs.methods[result.raw.reference]}.",
+        "model_se_error": "model_se_error is in percent.",
+    }
+    rest = [name for name in result.measures if name not in chosen]
+    more = [f"summary() also has {', '.join(rest)}."] * bool(rest and measures is None)
+    yield Paragraph(" ".join([*(text for name, text in facts.items() if name in chosen), *more, phrases.SCOPE]))
