@@ -5,44 +5,78 @@ Names are imported on first use, so ``import bayesbench`` costs nothing.
 
 from typing import TYPE_CHECKING, Any
 
-from bayesbench.lazy import load
+from bayesbench import lazy
 
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from bayesbench import classical
+    from bayesbench.analysis.calibration.result import Calibration, calibrate
     from bayesbench.analysis.comparison import Comparison
     from bayesbench.analysis.performance import Performance
+    from bayesbench.analysis.planning.plan import Plan
     from bayesbench.analysis.ranking.result import Ranking
     from bayesbench.analysis.result import Table
+    from bayesbench.analysis.sensitivity.sweep import Sensitivity
     from bayesbench.data.design import Fallback
     from bayesbench.models.priors import Prior
     from bayesbench.models.spec import Model
-    from bayesbench.study import Study, compare_summaries, example_path, example_study, performance
+    from bayesbench.study import (
+        Study,
+        compare_summaries,
+        example_path,
+        example_study,
+        load,
+        performance,
+    )
 
 _HOMES = {
+    "Calibration": "analysis.calibration.result",
     "Comparison": "analysis.comparison",
     "Fallback": "data.design",
     "Model": "models.spec",
     "Performance": "analysis.performance",
+    "Plan": "analysis.planning.plan",
     "Prior": "models.priors",
     "Ranking": "analysis.ranking.result",
+    "Sensitivity": "analysis.sensitivity.sweep",
     "Study": "study",
     "Table": "analysis.result",
+    "calibrate": "analysis.calibration.result",
     "compare_summaries": "study",
     "example_path": "study",
     "example_study": "study",
+    "load": "study",
     "performance": "study",
 }
 
-__all__ = ['Comparison', 'Fallback', 'Model', 'Performance', 'Prior', 'Ranking', 'Study', 'Table', 'classical', 'compare_summaries', 'example_path', 'example_study', 'performance']
+__all__ = [
+    "Calibration",
+    "Comparison",
+    "Fallback",
+    "Model",
+    "Performance",
+    "Plan",
+    "Prior",
+    "Ranking",
+    "Sensitivity",
+    "Study",
+    "Table",
+    "calibrate",
+    "classical",
+    "compare_summaries",
+    "example_path",
+    "example_study",
+    "load",
+    "performance",
+]
 
 
 def __getattr__(name: str) -> Any:
     if name == "classical":
-        return load("bayesbench.classical")
+        return lazy.load("bayesbench.classical")
     if name in _HOMES:
-        return getattr(load(f"bayesbench.{_HOMES[name]}"), name)
+        return getattr(lazy.load(f"bayesbench.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'bayesbench' has no attribute '{name}'")
 
 

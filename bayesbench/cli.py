@@ -4,6 +4,7 @@ import argparse
 import gc
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import bayesbench as bb
@@ -132,6 +133,102 @@ def _rank(arguments: argparse.Namespace) -> str:
     return _show(bb.Table(getattr(ranking, name)(*unit, level=arguments.level)), arguments.format)
 
 
+def _add_report(parser: argparse.ArgumentParser) -> None:
+    _add_ranking_options(parser)
+    parser.add_argument("--output", default="report.html", help="(default: report.html)")
+    parser.add_argument("--title", help="the page's heading")
+    parser.set_defaults(run=_report)
+
+
+def _report(arguments: argparse.Namespace) -> str:
+    if Path(arguments.output).resolve() == Path(arguments.data).resolve():
+        raise ValueError("--output names the data file, which it would overwrite. Name another.")
+    options = _pick(arguments, *_RANKING_OPTIONS, "level", "title")
+    return f"Wrote {_study(arguments).report(arguments.output, **options)}"
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(x) for x in text.split(",")]
+
+
+def _add_calibrate(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", help="the null simulation: a CSV, TSV, Parquet or xlsx file, or a quoted glob")
+    kind = parser.add_mutually_exclusive_group().add_argument
+    kind("--statistic", metavar="COLUMN", help="one statistic per run (default: the only column)")
+    kind("--decision", metavar="COLUMN", help="0/1 decisions, a row per run and candidate")
+    kind("--positives", metavar="COLUMN", help="counts of positives, a row per candidate")
+    add(
+        "--cutoff",
+        default="cutoff",
+        metavar="COLUMN",
+        help="each row's candidate (default: cutoff)",
+    )
+    add(
+        "--replicate",
+        default="replicate",
+        metavar="COLUMN",
+        help="each decision's run (default: replicate)",
+    )
+    add(
+        "--runs",
+        default="runs",
+        metavar="COLUMN",
+        help="the runs behind each count (default: runs)",
+    )
+    add("--scenario", type=_columns, metavar="A,B", help="the columns that define a null scenario")
+    add(
+        "--candidates", type=_numbers, metavar="X,Y", help="cutoffs to choose among, for statistics"
+    )
+    add("--alpha", type=float, default=0.05, help="the target rate (default: 0.05)")
+    add("--confidence", type=float, default=0.95, help="of the guarantee (default: 0.95)")
+    add(
+        "--rule",
+        choices=["fixed_sequence", "bonferroni", "band", "point"],
+        default="fixed_sequence",
+    )
+    add("--reject", choices=["above", "below"], default="above")
+    add("--validation", metavar="FILE", help="statistics from an independent null simulation")
+    add("--alternative", metavar="FILE", help="statistics under an alternative")
+    _add_level_and_seed(parser)
+    _add_format(parser)
+    parser.set_defaults(run=_calibrate)
+
+
+def _calibrate(arguments: argparse.Namespace) -> str:
+    from bayesbench.data import null_tables
+
+    options = _pick(arguments, "alpha", "confidence", "rule", "reject", "candidates", "seed")
+    data, scenario = arguments.data, arguments.scenario or ()
+    if arguments.decision:
+        options |= null_tables.decisions(
+            data, scenario, arguments.decision, arguments.cutoff, arguments.replicate
+        )
+    elif arguments.positives:
+        options |= null_tables.counts(
+            data, scenario, arguments.positives, arguments.cutoff, arguments.runs
+        )
+    else:
+        options["statistics"] = null_tables.statistics(data, scenario, arguments.statistic)
+    for name in ("validation", "alternative"):
+        if path := getattr(arguments, name):
+            options[name] = null_tables.statistics(
+                path, scenario, arguments.statistic, optional=True
+            )
+    return _show(bb.calibrate(**options), arguments.format, level=arguments.level)
+
+
+_COMMANDS = {
+    "compare": (_add_compare, "compare two methods"),
+    "rank": (_add_rank, "rank many methods"),
+    "report": (_add_report, "write the whole analysis as one HTML page"),
+    "calibrate": (
+        _add_calibrate,
+        "choose a cutoff that keeps a false-positive rate within a target",
+    ),
+}
+
+
 def build_parser() -> argparse.ArgumentParser:
     """Describe every command."""
     parser = argparse.ArgumentParser(
@@ -139,7 +236,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"bayesbench {bb.__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for name, add_options, purpose in (("compare", _add_compare, "compare two methods"), ("rank", _add_rank, "rank many methods")):
+    for name, (add_options, purpose) in _COMMANDS.items():
         add_options(commands.add_parser(name, help=purpose, description=purpose.capitalize() + "."))
     return parser
 

@@ -1,5 +1,6 @@
 """The front door for Python: a study, and the analyses that start from one."""
 
+import os
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from pathlib import Path
@@ -17,7 +18,7 @@ from bayesbench.analysis.result import output
 from bayesbench.data import wide
 from bayesbench.data.arrays import Label
 from bayesbench.data.columns import names
-from bayesbench.data.design import Design, FailurePolicy
+from bayesbench.data.design import Design, Fallback, FailurePolicy
 from bayesbench.data.read import read_table
 from bayesbench.data.scenarios import Weights
 from bayesbench.data.summaries import SummaryTable
@@ -288,6 +289,22 @@ class Study:
         )
         return rank(self._table, self.methods if methods is None else methods, request, executor)
 
+    def report(
+        self,
+        path: str | os.PathLike[str] = "report.html",
+        *,
+        methods: Sequence[Label] | None = None,
+        level: float = 0.95,
+        title: str | None = None,
+        **options: Any,
+    ) -> Path:
+        """Write the whole analysis as one self-contained HTML page, and return its path.
+
+        ``options`` are those of `rank`; its margin, scale and seed apply to the comparisons too.
+        """
+        output("report").write(self.rank(methods, **options), path, level, title)
+        return Path(path)
+
     def __repr__(self) -> str:
         return str(output("export").export(self._table, "text"))
 
@@ -354,7 +371,7 @@ def example_study(**changes: Any) -> Study:
     """Five estimators of a regression slope, scored by squared error on a 3 x 4 grid.
 
     The table also has ``covered`` (0/1), ``seconds``, and the raw ``estimate`` and ``se``.
-    ``changes`` replace arguments of `Study`.
+    A run that did not converge falls back on least squares. ``changes`` replace arguments of `Study`.
 
     Examples
     --------
@@ -366,7 +383,7 @@ def example_study(**changes: Any) -> Study:
         "better": "lower",
         "scenario": ["n", "errors"],
         "replicate": "seed",
-        "failures": "worst",
+        "failures": Fallback("ols"),
     }
     return Study(example_path(), **(arguments | changes))
 
@@ -421,7 +438,15 @@ def performance(
     >>> result.summary("mse")[["estimate", "se"]].round(5).to_numpy().tolist()
     [[0.062, 0.02853]]
     """
-    given = {"estimate": estimate, "truth": truth, "se": se, "lower": lower, "upper": upper, "df": df, "p_value": p_value}
+    given = {
+        "estimate": estimate,
+        "truth": truth,
+        "se": se,
+        "lower": lower,
+        "upper": upper,
+        "df": df,
+        "p_value": p_value,
+    }
     columns = {role: source for role, source in given.items() if source is not None}
     roles = Roles(columns=columns, level=level, alpha=alpha, null=null, reference=reference)
     frame = read_table(data, [estimate, *names(method), *names(scenario), *names(replicate)])
@@ -441,3 +466,8 @@ def performance(
         notes=notes,
     )
     return Performance(ScoreTable.build(frame, design, weights), roles)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Restore a result from the file that its ``save`` wrote. Nothing is sampled again."""
+    return output("storage").load(path)

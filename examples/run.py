@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 COMPARISON = (
     "compare bayesbench/data/example.csv.gz huber ols --score sqerr --better lower "
-    "--scenario n,errors --replicate seed --failures worst --seed 1"
+    "--scenario n,errors --replicate seed --failures fallback:ols --seed 1"
 )
 
 

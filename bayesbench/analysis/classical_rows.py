@@ -85,7 +85,11 @@ def fixed(contrast: Contrast, weights: Floats) -> Recipe:
 
 
 def weighted(
-    streams: Sequence[Stream], weights: Floats, estimate: float, bias: float = 0.0, name: str = "weighted t"
+    streams: Sequence[Stream],
+    weights: Floats,
+    estimate: float,
+    bias: float = 0.0,
+    name: str = "weighted t",
 ) -> Recipe:
     """The t interval for an estimate whose error is that of these streams' averages together."""
     targets = [stream.target(weights) for stream in streams]
@@ -126,7 +130,9 @@ def across_scenarios(
     variances = [plain.se**2, *(stream.covariance() for stream in shared)]
     df = [plain.df, *(stream.target(np.ones(len(values))).df for stream in shared)]
     combined_df = min(float(satterthwaite(variances, df)), max(df)) if shared else plain.df
-    return partial(_t, plain.estimate, float(np.sqrt(sum(variances))), combined_df, plain.name, bias, bounds)
+    return partial(
+        _t, plain.estimate, float(np.sqrt(sum(variances))), combined_df, plain.name, bias, bounds
+    )
 
 
 def by_scenario(contrast: Contrast, level: float) -> tuple[Floats, Floats, Floats, str]:

@@ -1,6 +1,7 @@
 """The comparison of two methods."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,12 @@ from bayesbench.analysis.diagnostics import Check, run_checks
 from bayesbench.analysis.draws import as_dataset
 from bayesbench.analysis.factors import Factors
 from bayesbench.analysis.heterogeneity import heterogeneity
+from bayesbench.analysis.planning import of_comparison as planning
+from bayesbench.analysis.planning.plan import Plan
+from bayesbench.analysis.sensitivity import of_comparison
+from bayesbench.analysis.sensitivity.power_scaling import power_scaling
+from bayesbench.analysis.sensitivity.sweep import Sensitivity, sweep
+from bayesbench.analysis.sensitivity.tipping import Groups, Tipping
 from bayesbench.analysis.request import Request, resolve_seed
 from bayesbench.analysis.result import Plottable, Sampled
 from bayesbench.analysis.tables import Row
@@ -262,6 +269,100 @@ class Comparison(Plottable, Sampled):
         regression's mean there, and ``new_scenario`` rows one scenario there.
         """
         return self._regression().predict(settings, level)
+
+    def sensitivity(
+        self,
+        *,
+        cross: bool = False,
+        level: float = 0.95,
+        executor: Executor | None = None,
+        **axes: Any,
+    ) -> Sensitivity:
+        """Refit under other choices. With no axes named, every one that applies is swept.
+
+        Parameters
+        ----------
+        axes
+            Any of ``priors``, ``effects``, ``weights``, ``leave_out`` (scenarios), ``replicates``
+            (how many of the most influential to drop), ``failures``, ``scale`` and ``margin``.
+            Each takes a list of values, a mapping from label to value, True for the usual values,
+            or False to leave it out of the full sweep.
+        cross
+            Fit every combination of the named axes, rather than one change at a time.
+        executor
+            A ``concurrent.futures`` executor for the refits.
+        """
+        answer = of_comparison.Refit(self, checks.share("level", level))
+        rows, skipped = sweep(self, of_comparison.AXES, axes, answer, cross, executor)
+        return Sensitivity(
+            f"{self.a} vs {self.b}", rows, skipped, level, self.seed, float(self.contrast.ratio)
+        )
+
+    def tipping_points(self, groups: Groups | None = None, *, level: float = 0.95) -> pd.DataFrame:
+        """The least change that alters the ``fixed`` verdict, or which method is ahead.
+
+        For weights, ``amount`` is the share of all weight that moves. ``groups`` maps names to
+        lists of scenarios; the default is each level of each factor. For failed runs, ``amount``
+        is how much worse than the method's mean in that scenario they would have to score.
+        """
+        return Tipping(self.contrast, self.request.rule(self.contrast), level).table(groups)
+
+    def power_scaling(self) -> pd.DataFrame:
+        """How much each quantity moves when the prior, or the likelihood, is raised to a power."""
+        return power_scaling(self)
+
+    def plan(
+        self,
+        *,
+        half_width: float | None = None,
+        power: float | None = None,
+        equivalence: bool = False,
+        budget: float | None = None,
+        target: str | None = None,
+        effect: float | None = None,
+        margin: float | None = None,
+        chance: float = 0.8,
+        level: float = 0.95,
+        replicate_cost: float | str | Mapping[Any, float] = 1.0,
+        scenario_cost: float = 0.0,
+    ) -> Plan:
+        """Design a fresh study, with this one as its pilot.
+
+        Parameters
+        ----------
+        half_width, power, equivalence
+            The goal: an interval this narrow, this power for a verdict, or an equivalence claim
+            within ``margin`` (by default the fit's). With no goal or budget, half today's width.
+        budget
+            The most that the study may cost. Alone, it asks for the narrowest interval.
+        target
+            "fixed", "population" or "win_rate"; by default the first row of the summary.
+        effect
+            The true value to assume for power and equivalence; by default the pilot's posterior.
+        chance
+            The wanted probability of reaching a half-width.
+        replicate_cost, scenario_cost
+            The cost of one replicate (a number, a mapping by scenario, or a column of run
+            costs), and of setting up one scenario.
+        """
+        target = target or self.targets[0]
+        if (half_width, power, budget, equivalence) == (None, None, None, False):
+            now = classical_rows.classical_row(self.contrast, target, level)
+            half_width = float(f"{(now.upper - now.lower) / 4:.2g}") or None
+        request = planning.PlanRequest(
+            target=target,
+            half_width=half_width,
+            power=power,
+            equivalence=equivalence,
+            margin=margin or self.request.margin,
+            effect=effect,
+            budget=budget,
+            chance=chance,
+            level=level,
+            replicate_cost=replicate_cost,
+            scenario_cost=scenario_cost,
+        )
+        return planning.plan(self, request)
 
     @cached_property
     def evidence(self) -> Evidence:

@@ -192,7 +192,9 @@ class Contrast:
         streams = (Stream(self.moments.take(keep)),)
         return replace(self, scenarios=self.scenarios.subset(keep), streams=streams)
 
-    def evidence(self, factors: Floats | None = None, replicates: bool = False, wins: bool = True) -> Evidence:
+    def evidence(
+        self, factors: Floats | None = None, replicates: bool = False, wins: bool = True
+    ) -> Evidence:
         """Reduce the contrast to what a model needs."""
         signs, rows, mean = self.signs if wins else None, None, self.moments.mean - self.bias
         if self.constant:
@@ -250,18 +252,24 @@ def second_order(runs: Runs, columns: Sequence[int]) -> Floats | float:
         return 0.0
     deviations, count = runs.deviations[:, list(columns)], runs.counts[:, columns[0]]
     # A rate with no misses has no sample variance, though it may well be on aim.
-    variances = np.maximum(runs.totals(deviations**2) / (count - 1)[:, None], runs.design.aim_variance)
+    variances = np.maximum(
+        runs.totals(deviations**2) / (count - 1)[:, None], runs.design.aim_variance
+    )
     squares = (variances**2).sum(axis=1)
     if len(columns) == 2:
         squares -= 2 * (runs.totals(deviations.prod(axis=1)) / (count - 1)) ** 2
-    return np.asarray(2 * np.where(squares > ROUNDING * variances.sum(axis=1) ** 2, squares, 0) / (count - 1))
+    return np.asarray(
+        2 * np.where(squares > ROUNDING * variances.sum(axis=1) ** 2, squares, 0) / (count - 1)
+    )
 
 
 def own_streams(runs: Runs, ratio: bool) -> list[Stream]:
     """Each method's own scores, or their logs' linear forms."""
     columns = enumerate(linearised(runs, ratio).T)
     shared = runs.design.shared_seeds
-    return share_variances([Stream.of(x, runs, shared).widened(second_order(runs, [j])) for j, x in columns])
+    return share_variances(
+        [Stream.of(x, runs, shared).widened(second_order(runs, [j])) for j, x in columns]
+    )
 
 
 def share_variances(streams: Sequence[Stream]) -> list[Stream]:

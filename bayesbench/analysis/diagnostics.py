@@ -19,6 +19,7 @@ from bayesbench.analysis.request import Request
 from bayesbench.analysis.verdicts import Rule
 from bayesbench.classical.interval import Interval, t_interval
 from bayesbench.classical.means import scenario_t
+from bayesbench.classical.residuals import Residuals
 from bayesbench.data.arrays import Floats, difference
 from bayesbench.data.runs import Runs
 from bayesbench.models.posterior import Posterior
@@ -125,7 +126,11 @@ class _Replicates:
                 "part": z * loading[scenario] / self.fixed.se,
                 "count": count[scenario],
             }
-            keys = {"scenario": scenario, "replicate": stream.residuals.replicate}
+            keys = {
+                "scenario": scenario,
+                "group": 2 * scenario + (sign < 0),
+                "replicate": stream.residuals.replicate,
+            }
             frames.append(pd.DataFrame(columns | keys, copy=False))
         return pd.concat(frames, ignore_index=True)
 
@@ -149,18 +154,13 @@ class _Replicates:
         return _overturns(self.rule, self._changed(), self._changed(shift, widen, df))
 
     def _shape(self) -> Iterator[Check]:
-        rows = self.rows[self.rows["count"] >= 4]
-        if rows.empty:
+        z, part = self.rows["z"].to_numpy(), self.rows["part"].to_numpy()
+        shape = Residuals(
+            z, self.rows["group"].to_numpy(), self.rows["replicate"].to_numpy()
+        ).shape()
+        if np.isinf(shape.skew_sd):
             return
-        n, part = rows["count"].to_numpy(), rows["part"].to_numpy()
-        # Scaled by the divisor n, normal samples have these means and variances of g1 and g2.
-        z = rows["z"].to_numpy() * np.sqrt(n / (n - 1))
-        square = z * z
-        skew, kurtosis = (square * z).mean(), (square * square - 3 * (n - 1) / (n + 1)).mean()
-        skew_sd = np.sqrt((6 * n * (n - 2) / ((n + 1) * (n + 3))).sum()) / len(n)
-        kurtosis_sd = np.sqrt(
-            (24 * (n / (n + 1)) ** 2 * (n - 2) * (n - 3) / ((n + 3) * (n + 5))).sum()
-        ) / len(n)
+        skew, skew_sd, kurtosis, kurtosis_sd = vars(shape).values()
         # Johnson's correction moves both 95% limits by this many standard errors.
         shift = float((part * part) @ part) * (2 * 1.96**2 + 1) / 6
         yield _check(

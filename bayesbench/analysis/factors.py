@@ -1,6 +1,8 @@
 """Turn a formula of scenario factors into a design matrix."""
 
+import ast
 import contextlib
+import re
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +14,14 @@ from bayesbench.analysis.contrast import Contrast
 from bayesbench.data import checks
 from bayesbench.data.arrays import Floats
 from bayesbench.data.columns import column, numbers
+
+_FUNCTIONS = {"C", "I", "bs", "center", "exp", "log", "log10", "log2", "poly", "scale"}
+_FUNCTIONS |= {f"np.{name}" for name in ("abs", "exp", "log", "log10", "log1p", "log2", "sqrt")}
+_FUNCTIONS |= {f"contr.{name}" for name in ("helmert", "poly", "sum", "treatment")}
+_SYNTAX = (
+    ast.Expression, ast.Name, ast.Load, ast.Constant, ast.List, ast.keyword, ast.BinOp,
+    ast.UnaryOp, ast.Compare, ast.operator, ast.unaryop, ast.cmpop,
+)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +45,10 @@ class Factors:
                     f"factors takes the right-hand side of a formula, with its intercept, such "
                     f"as 'n * errors', not '{formula}'."
                 )
+            for term in parsed:
+                for factor in term.factors:
+                    if factor.eval_method.value == "python":
+                        _require_arithmetic(factor.expr)
             names = sorted(str(name) for name in parsed.required_variables)
             settings = pd.DataFrame({name: factor_values(contrast, name) for name in names})
             with np.errstate(all="ignore"):
@@ -92,6 +106,17 @@ class Factors:
                 "A term is not finite at these settings. Check them against the formula."
             )
         return matrix
+
+
+def _require_arithmetic(expression: str) -> None:
+    """Formulas are evaluated as Python, and may come from a saved file: allow no other code."""
+    for node in ast.walk(ast.parse(re.sub(r"`[^`]*`", "x", expression), mode="eval")):
+        called = node.func if isinstance(node, ast.Call) else node
+        if not (isinstance(node, _SYNTAX) or ast.unparse(called) in _FUNCTIONS):
+            raise ValueError(
+                f"The factor '{expression}' may use only columns, arithmetic and these functions: "
+                f"{', '.join(sorted(_FUNCTIONS))}. Compute anything else as a column of the data."
+            )
 
 
 def factor_values(contrast: Contrast, name: str) -> pd.Series:

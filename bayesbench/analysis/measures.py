@@ -40,7 +40,9 @@ class Raw:
     def need(self, name: str, otherwise: str = "") -> Floats:
         """Get a column that the user may not have given."""
         if name not in self.columns:
-            raise ValueError(f"This measure needs a column that was not given: pass {name}={otherwise}.")
+            raise ValueError(
+                f"This measure needs a column that was not given: pass {name}={otherwise}."
+            )
         return self.columns[name]
 
     def limits(self, level: float | None = None) -> tuple[Floats, Floats]:
@@ -105,7 +107,9 @@ def _model_se_error(raw: Raw, _: Floats) -> Result:
     model, model_error = _root_mean(raw, raw.need("se") ** 2)
     empirical, empirical_error = _sd(raw, raw.error)
     ratio = model / empirical
-    return 100 * (ratio - 1), 100 * ratio * np.hypot(model_error / model, empirical_error / empirical)
+    return 100 * (ratio - 1), 100 * ratio * np.hypot(
+        model_error / model, empirical_error / empirical
+    )
 
 
 def _precision_gain(raw: Raw, _: Floats) -> Result:
@@ -113,7 +117,9 @@ def _precision_gain(raw: Raw, _: Floats) -> Result:
     ratio, correlation = variance[:, j] / variance, np.zeros_like(variance)
     if raw.runs.design.paired:
         centred = raw.centred(raw.error)
-        correlation = raw.runs.totals(centred * centred[:, j]) / df / np.sqrt(variance * variance[:, j])
+        correlation = (
+            raw.runs.totals(centred * centred[:, j]) / df / np.sqrt(variance * variance[:, j])
+        )
     correlation[:, j] = 1
     unshared = np.maximum(1 - correlation**2, 0)
     return 100 * (ratio - 1), 100 * ratio * np.sqrt(unshared * (2 / df + 2 / df[:, j]))
@@ -126,7 +132,9 @@ def _relative_squares(raw: Raw, squares: Floats) -> Floats:
 
 def _model_se_error_values(raw: Raw) -> Floats:
     error = _model_se_error(raw, raw.error)[0][raw.runs.scenario]
-    influence = _relative_squares(raw, raw.need("se") ** 2) - _relative_squares(raw, raw.centred(raw.error) ** 2)
+    influence = _relative_squares(raw, raw.need("se") ** 2) - _relative_squares(
+        raw, raw.centred(raw.error) ** 2
+    )
     return np.asarray(error + (100 + error) * influence / 2)
 
 
@@ -169,8 +177,12 @@ MEASURES = {
     "model_se": Measure(lambda raw: raw.need("se") ** 2, _root_mean, "root_mean"),
     "model_se_error": Measure(_model_se_error_values, _model_se_error, "distance"),
     "precision_gain": Measure(_precision_gain_values, _precision_gain, "influence", "higher"),
-    "coverage": Measure(lambda raw: raw.covers(raw.columns["truth"]), _share, "distance", aim=lambda raw: raw.level),
-    "bias_eliminated_coverage": Measure(_bias_eliminated, _share, "distance", aim=lambda raw: raw.level),
+    "coverage": Measure(
+        lambda raw: raw.covers(raw.columns["truth"]), _share, "distance", aim=lambda raw: raw.level
+    ),
+    "bias_eliminated_coverage": Measure(
+        _bias_eliminated, _share, "distance", aim=lambda raw: raw.level
+    ),
     "power": Measure(lambda raw: raw.rejected, _share, better="higher"),
     "size": Measure(lambda raw: raw.rejected, _share, "distance", aim=lambda raw: raw.alpha),
     "width": Measure(lambda raw: np.subtract(*raw.limits()[::-1]), _mean),

@@ -54,7 +54,10 @@ class Performance(Plottable):
     roles: Roles
 
     def __post_init__(self) -> None:
-        if not isinstance(policy := self.table.design.failures, Fallback | None) and policy != "drop":
+        if (
+            not isinstance(policy := self.table.design.failures, Fallback | None)
+            and policy != "drop"
+        ):
             raise ValueError(
                 "A failed run has no estimate, standard error or limits to call worst. "
                 f"Use failures='drop' or Fallback('other_method'), not {policy!r}."
@@ -69,25 +72,38 @@ class Performance(Plottable):
     def _by_row(self) -> dict[str, Floats]:
         frame, values = self.table.frame, {}
         for role, source in self.roles.columns.items():
-            given = numbers(column(frame, source)) if isinstance(source, str) else checks.number(role, source)
+            given = (
+                numbers(column(frame, source))
+                if isinstance(source, str)
+                else checks.number(role, source)
+            )
             values[role] = np.broadcast_to(given, len(frame))
         invalid = {
             "truth must be a finite number": ~np.isfinite(values["truth"]),
             "se must not be negative": values.get("se", 0) < np.zeros(len(frame)),
             "df must be above 0": values.get("df", 1) <= np.zeros(len(frame)),
-            "lower must not exceed upper": values.get("lower", 0) > values.get("upper", np.zeros(len(frame))),
-            "p_value must lie between 0 and 1": np.abs(values.get("p_value", np.zeros(len(frame))) - 0.5) > 0.5,
+            "lower must not exceed upper": values.get("lower", 0)
+            > values.get("upper", np.zeros(len(frame))),
+            "p_value must lie between 0 and 1": np.abs(
+                values.get("p_value", np.zeros(len(frame))) - 0.5
+            )
+            > 0.5,
         }
         for rule, broken in invalid.items():
             if np.any(broken):
-                raise ValueError(f"{rule}, but data row {np.argmax(broken) + 1} breaks that. Check the column.")
+                raise ValueError(
+                    f"{rule}, but data row {np.argmax(broken) + 1} breaks that. Check the column."
+                )
         return values
 
     @cached_property
     def _failed(self) -> Floats:
         """NaN where a run lacks something that was asked for, and 0 elsewhere."""
         may_be_infinite = {"lower", "upper", "df"}
-        lacks = [np.isnan(x) if role in may_be_infinite else ~np.isfinite(x) for role, x in self._by_row.items()]
+        lacks = [
+            np.isnan(x) if role in may_be_infinite else ~np.isfinite(x)
+            for role, x in self._by_row.items()
+        ]
         return np.where(np.any(lacks, axis=0), np.nan, 0.0)
 
     @cached_property
@@ -123,7 +139,9 @@ class Performance(Plottable):
         with np.errstate(all="ignore"):
             return MEASURES[measure].estimate(self.raw, MEASURES[measure].values(self.raw))
 
-    def summary(self, measures: str | Sequence[str] | None = None, *, level: float = 0.95) -> pd.DataFrame:
+    def summary(
+        self, measures: str | Sequence[str] | None = None, *, level: float = 0.95
+    ) -> pd.DataFrame:
         """One row for each scenario, method and measure, with its Monte Carlo SE and interval.
 
         ``model_se_error`` and ``precision_gain`` are in percent. Proportions have Wilson limits.
@@ -134,7 +152,11 @@ class Performance(Plottable):
             half = critical(level, runs.counts - 1) * se
             with np.errstate(invalid="ignore"):
                 symmetric = estimate - half, estimate + half
-            limits = wilson_limits(estimate, runs.counts, level) if MEASURES[name].is_share else symmetric
+            limits = (
+                wilson_limits(estimate, runs.counts, level)
+                if MEASURES[name].is_share
+                else symmetric
+            )
             layers.append([estimate, se, *limits])
         scenarios, methods = runs.counts.shape
         keys = runs.scenarios.factors.iloc[np.arange(scenarios).repeat(methods * len(chosen))]

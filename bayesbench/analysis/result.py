@@ -4,8 +4,9 @@ These one-line conveniences are the only calls from this layer into ``output``.
 """
 
 import os
+import sys
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.axes import Axes
 
+_LIBRARIES = ("bayesbench", "numpy", "scipy", "pandas", "numba", "pymc", "nutpie")
 Path = str | os.PathLike[str]
 
 
@@ -25,8 +27,17 @@ def output(module: str) -> Any:
     return load(f"bayesbench.output.{module}")
 
 
+def software() -> str:
+    """The versions of the libraries whose numbers a result may depend on."""
+    loaded = [name for name in _LIBRARIES if name in sys.modules]
+    return ", ".join(f"{name} {sys.modules[name].__version__}" for name in loaded)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Result(ABC):
     """A finished analysis. Each export returns its text, and writes it to ``path`` if given."""
+
+    versions: str = field(default_factory=software, kw_only=True)
 
     @abstractmethod
     def summary(self) -> pd.DataFrame:
@@ -53,6 +64,14 @@ class Result(ABC):
     def to_json(self, path: Path | None = None, *, rounded: bool = False, **options: Any) -> str:
         """The summary as a JSON list of rows."""
         return str(output("export").export(self, "json", path, rounded=rounded, **options))
+
+    def methods_paragraph(self, **options: Any) -> str:
+        """A paragraph for a paper: the design, the estimand, the analysis, and how to repeat it."""
+        return str(output("paragraphs").paragraph(self, **options))
+
+    def save(self, path: Path) -> None:
+        """Write a netCDF file that `load` restores and ArviZ opens. A failure leaves ``path`` whole."""
+        output("storage").save(self, path)
 
 
 class Plottable(Result):

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesbench.classical.interval import Interval, critical, satterthwaite, t_interval
 from bayesbench.classical.means import effective_count
-from bayesbench.classical.seeds import Residuals
+from bayesbench.classical.residuals import Residuals
 from bayesbench.data.arrays import Floats
 from bayesbench.data.moments import Moments, reduce
 from bayesbench.data.runs import Runs
@@ -62,7 +62,9 @@ class Stream:
 
     def widened(self, variance: Floats | float) -> "Stream":
         """Add variance that the values themselves do not show."""
-        return replace(self, moments=replace(self.moments, variance=self.moments.variance + variance))
+        return replace(
+            self, moments=replace(self.moments, variance=self.moments.variance + variance)
+        )
 
     def target(self, weights: Floats) -> Target:
         """Estimate the sampling variance of the weighted average, and its degrees of freedom."""

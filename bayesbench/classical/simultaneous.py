@@ -22,7 +22,10 @@ class MaxT:
         if rivals is not None:
             precision *= rivals
         columns = np.ascontiguousarray(self.errors.T)
-        leads = [((columns - own) * row[:, None]).max(axis=0) for own, row in zip(columns, precision, strict=True)]
+        leads = [
+            ((columns - own) * row[:, None]).max(axis=0)
+            for own, row in zip(columns, precision, strict=True)
+        ]
         return np.column_stack(leads)
 
 
@@ -57,7 +60,9 @@ def hybrid_winner(
 
     def solve(share_below: float) -> float:
         def excess(mean: float) -> float:
-            low, here, high = special.ndtr([max(least - mean, -reach), -mean, min(most - mean, reach)])
+            low, here, high = special.ndtr(
+                [max(least - mean, -reach), -mean, min(most - mean, reach)]
+            )
             return float(here - low - share_below * (high - low))
 
         edge = reach * (1 - 1e-9)

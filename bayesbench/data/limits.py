@@ -5,6 +5,8 @@ RANKED_METHODS = 300
 SCENARIOS = 100_000
 DRAWS = 1_000_000
 CHAINS = 64
+VARIANTS = 10_000
+CANDIDATES = 2_000
 
 # No single array may hold more numbers than this (4 GB).
 NUMBERS = 500_000_000

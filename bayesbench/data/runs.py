@@ -70,7 +70,10 @@ class Runs:
     @cached_property
     def binary(self) -> bool:
         """Whether every score is 0 or 1."""
-        return self.design.statistic == "mean" and not ((self.values != 0) & (self.values != 1) & ~np.isnan(self.values)).any()
+        return (
+            self.design.statistic == "mean"
+            and not ((self.values != 0) & (self.values != 1) & ~np.isnan(self.values)).any()
+        )
 
     def select(self, columns: Sequence[int]) -> "Runs":
         """Keep some of the methods."""
@@ -142,7 +145,9 @@ def _as_statistic(runs: Runs) -> Runs:
     variance = runs.totals(deviations**2) / (runs.counts - 1)
     by_row = (x[runs.scenario] for x in (runs.means, variance, runs.counts))
     values = linear_form(runs.design, deviations, *by_row)
-    return replace(runs, values=values, deviations=deviations if runs.design.statistic == "distance" else None)
+    return replace(
+        runs, values=values, deviations=deviations if runs.design.statistic == "distance" else None
+    )
 
 
 def count_failures(table: ScoreTable, methods: Sequence[Label]) -> Tally:

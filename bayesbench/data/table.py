@@ -87,6 +87,27 @@ class ScoreTable:
         distinct = replicates[np.diff(replicates, prepend=-1) > 0]
         return np.bincount(distinct // len(self.replicates), minlength=len(self.scenarios))
 
+    def distinct(self, methods: Iterable[Label]) -> list[Label]:
+        """The study's own labels for a list of methods, sorted and without repeats."""
+        if isinstance(methods, str):
+            raise TypeError(f"Give a list of methods, not the single string '{methods}'.")
+        return [self.methods[j] for j in sorted(set(self.locate(methods)))]
+
+    def column(self, name: str) -> pd.Series:
+        """Any column of the data."""
+        return column(self.frame, name)
+
+    def with_score(self, name: str, better: str) -> "ScoreTable":
+        """Score the same runs by another column, under the same failure policy.
+
+        A number that stands for a failed score means nothing in other units, so it becomes "worst".
+        """
+        policy = self.design.failures
+        policy = "worst" if isinstance(policy, int | float) else policy
+        return self.redesigned(
+            score=name, better=better, failures=policy, statistic="mean", units=None
+        )
+
     def attribute(self, name: str) -> pd.Series:
         """Give the value in each scenario of a column that describes scenarios."""
         return self.scenarios.attribute(column(self.frame, name), self.scenario_of(self.cell))

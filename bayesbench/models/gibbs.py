@@ -179,7 +179,7 @@ def _collapsed_density(
 def _spread_prior(problem: Problem, spread: float) -> float:
     if len(problem.spread_prior.knots):
         return _look_up(problem.spread_prior, spread)
-    return -((spread / problem.constants.spread_sd) ** 2) / 2
+    return math.log(math.tanh(spread)) - (spread / problem.constants.spread_sd) ** 2 / 2
 
 
 @step

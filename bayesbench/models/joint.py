@@ -48,7 +48,9 @@ def _embed(wanted: Floats) -> Floats:
     for _ in range(_ITERATIONS):
         gram = points @ points.T
         found = np.sqrt(np.maximum(np.diag(gram)[:, None] + np.diag(gram) - 2 * gram, 0))
-        if np.allclose(found, wanted, rtol=1e-4, atol=1e-7 * radius.min(initial=1, where=radius > 0)):
+        if np.allclose(
+            found, wanted, rtol=1e-4, atol=1e-7 * radius.min(initial=1, where=radius > 0)
+        ):
             break
         inverse = _grounded_inverse(weight, anchor) if inverse is None else inverse
         pull = np.divide(weight * wanted, found, out=np.zeros_like(found), where=found > 0)
@@ -63,7 +65,9 @@ def reconciled(contrasts: Floats, se: Floats) -> Floats:
     floor = 1e-4 * se.min(initial=np.inf, where=se > 0) if se.any() else 1.0
     weight = (floor / np.maximum(se, floor)) ** 2
     np.fill_diagonal(weight, 0)
-    return _grounded_inverse(weight, np.median(se, axis=1).argmin()) @ (weight * contrasts).sum(axis=1)
+    return _grounded_inverse(weight, np.median(se, axis=1).argmin()) @ (weight * contrasts).sum(
+        axis=1
+    )
 
 
 def _laplacian(weight: Floats) -> Floats:

@@ -21,6 +21,14 @@ class Constants(NamedTuple):
     log_nu_sd: float = 1.5
     log_s0_squared_sd: float = 10.0
 
+    def log_spread_prior(self, spread: Floats) -> Floats:
+        """The default prior's log density, up to a constant.
+
+        It is flat in tau squared below the noise floor and about log-uniform above it. Without
+        the tanh it would be flat in tau, and predictions would undercover near the floor.
+        """
+        return np.asarray(np.log(np.tanh(spread)) - (spread / self.spread_sd) ** 2 / 2)
+
 
 CONSTANTS = Constants()
 

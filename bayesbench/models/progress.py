@@ -16,11 +16,17 @@ def progress(task: str, items: Iterable[Any] | None = None, total: int | None = 
     from tqdm import tqdm
 
     layout = "{desc}: {percentage:3.0f}% |{bar:20}| {remaining} left"
-    return tqdm(items, desc=task, total=total, delay=2, leave=False, bar_format=layout)
+    return tqdm(
+        items, desc=task, total=total, delay=2, mininterval=0.5, leave=False, bar_format=layout
+    )
 
 
 def map_tasks(
-    task: str, function: Callable[[Any], Any], items: Iterable[Any], total: int, executor: Executor | None
+    task: str,
+    function: Callable[[Any], Any],
+    items: Iterable[Any],
+    total: int,
+    executor: Executor | None,
 ) -> list[Any]:
     """Apply ``function`` to each item in order, here or on an executor, showing progress."""
     if executor is None:

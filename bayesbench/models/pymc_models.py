@@ -141,7 +141,9 @@ def _shrunken(data: dict[str, Any], model: Model, error: Any, observed: bool) ->
 
 def _spread(data: dict[str, Any], tau: Prior | None) -> Any:
     if tau is None:
-        return pm.HalfNormal("spread", CONSTANTS.spread_sd)
+        spread = pm.HalfNormal("spread", CONSTANTS.spread_sd)
+        pm.Potential("spread_lift", pt.log(pt.tanh(spread)))
+        return spread
     variable = _user_variable("tau", tau)
     if tau.table().knots[0] < 0:
         raise ValueError(f"With sampler='nuts', tau needs a prior on positive values, not {tau!r}.")

@@ -17,7 +17,9 @@ def trimmed_means(weights: Floats, values: Floats, low: float, high: float) -> F
 
 
 @kernel
-def _scan(weights: Floats, order: Ints, ordered: Floats, low: float, high: float, out: Floats) -> None:
+def _scan(
+    weights: Floats, order: Ints, ordered: Floats, low: float, high: float, out: Floats
+) -> None:
     for row in range(len(weights)):
         below, total, mass = 0.0, 0.0, 0.0
         for i in range(len(order)):

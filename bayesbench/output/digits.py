@@ -8,7 +8,7 @@ import pandas as pd
 
 SE_DIGITS = 3
 # Columns in the same units as ``se``.
-MEASURED = ("estimate", "mean", "se", "lower", "upper", "regret")
+MEASURED = ("estimate", "mean", "se", "lower", "upper", "regret", "bound", "smoothed")
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,17 @@ EFFECT_DF = np.array([2.0, 2, 3, 4, 4, 4])
 CONSTANTS = Constants(spread_sd=1.5, log_nu_sd=0.7, log_s0_squared_sd=1.0)
 
 
+def prior_spread(rng):
+    while True:
+        spread = abs(rng.normal(0, CONSTANTS.spread_sd))
+        if rng.random() < np.tanh(spread):
+            return spread
+
+
 def simulate(rng, adaptive, mean_prior):
     size, c = len(REPLICATES), CONSTANTS
     truth = {
-        "spread": abs(rng.normal(0, c.spread_sd)),
+        "spread": prior_spread(rng),
         "growth": rng.random() * adaptive,
         "log_nu": rng.normal(c.log_nu_mean, c.log_nu_sd),
         "log_s0_squared": rng.normal(0, c.log_s0_squared_sd),

@@ -71,7 +71,9 @@ class ScenarioLevel:
             relative = joint.reconciled(field.square(fits[:, 0, s], antisymmetric=True), sd)
             # Contrasts leave the common level open; the best-measured methods set it.
             floor = max(own_sd[s].max() * 1e-6, 1e-300)
-            level = np.average(observed - relative, weights=(floor / np.maximum(own_sd[s], floor)) ** 2)
+            level = np.average(
+                observed - relative, weights=(floor / np.maximum(own_sd[s], floor)) ** 2
+            )
             normals.append((relative + level, joint.loadings(own_sd[s], sd)))
         return normals
 
@@ -88,9 +90,16 @@ class ScenarioLevel:
             mean = np.array([mean for mean, _ in self._normals])
             sd = np.array([np.linalg.norm(loadings, axis=1) for _, loadings in self._normals])
             least, most = (0, 1) if field.runs.binary and not field.ratio else (-np.inf, np.inf)
-            limits = {"mean": mean, "lower": mean - critical(level) * sd, "upper": mean + critical(level) * sd}
+            limits = {
+                "mean": mean,
+                "lower": mean - critical(level) * sd,
+                "upper": mean + critical(level) * sd,
+            }
             best = [self._credits(x, ties, tolerance).mean(axis=0) for x in self._draws()]
-            blocks["posterior"] = {k: x.clip(least, most) for k, x in limits.items()} | {"se": sd, "p_best": np.array(best)}
+            blocks["posterior"] = {k: x.clip(least, most) for k, x in limits.items()} | {
+                "se": sd,
+                "p_best": np.array(best),
+            }
         labels, size = field.runs.scenarios.labels, len(field.methods)
         flat = {name: {k: x.ravel() for k, x in block.items()} for name, block in blocks.items()}
         if field.ratio:
@@ -123,10 +132,15 @@ class ScenarioLevel:
             methods.append(TIE)
             shares = np.column_stack([shares, 1 - shares.sum(axis=1)])
             bounds = 1 - estimate.sum(), 1 - upper.sum(), 1 - lower.sum()
-            estimate, lower, upper = (np.append(x, tie) for x, tie in zip((estimate, lower, upper), bounds, strict=True))
+            estimate, lower, upper = (
+                np.append(x, tie) for x, tie in zip((estimate, lower, upper), bounds, strict=True)
+            )
         lower, upper, se = lower.clip(0, 1), upper.clip(0, 1), np.nan
         if population:
-            lower, upper = wilson_limits(lower, count, level)[0], wilson_limits(upper, count, level)[1]
+            lower, upper = (
+                wilson_limits(lower, count, level)[0],
+                wilson_limits(upper, count, level)[1],
+            )
             # One more scenario, won or lost, leaves room for a winner that was never seen.
             extra = rng.beta(1, count, (_DRAWS, 1))
             shares = shares * (1 - extra) + extra * (np.arange(_DRAWS) % 2)[:, None]
@@ -144,7 +158,11 @@ class ScenarioLevel:
         for (i, j), contrast in zip(field.pairs, field.contrasts(), strict=True):
             _, lower, upper, _ = classical_rows.by_scenario(contrast, 1 - (1 - level) / (size - 1))
             least, most = (lower, upper) if field.sign > 0 else (-upper, -lower)
-            slack = tolerance / np.exp(field.scenario_means[:, [i, j]].min(axis=1)) if field.ratio else tolerance
+            slack = (
+                tolerance / np.exp(field.scenario_means[:, [i, j]].min(axis=1))
+                if field.ratio
+                else tolerance
+            )
             for method, low, high in ((i, least, most), (j, -most, -least)):
                 surely[:, method] *= low > slack
                 possibly[:, method] *= high >= -slack

@@ -62,7 +62,9 @@ class Claims:
     def _leads(self) -> Floats:
         return self._simulated[0].largest_leads()
 
-    def _pair_level(self, largest: Floats, approach: str, level: float, least: float, tests: float) -> float:
+    def _pair_level(
+        self, largest: Floats, approach: str, level: float, least: float, tests: float
+    ) -> float:
         """The level at which single intervals hold together, given the simulated largest z.
 
         Simulation noise is kept within the exact bounds: one test's level, and Bonferroni's.
@@ -82,14 +84,24 @@ class Claims:
         if against is not None:
             involved = np.arange(size) == against
             leads = self._simulated[0].largest_leads(involved | involved[:, None])
-        return self._pair_level(leads.max(axis=1), approach, checks.share("level", level), level, tests)
+        return self._pair_level(
+            leads.max(axis=1), approach, checks.share("level", level), level, tests
+        )
 
     def limits(self, approach: str, pair_level: float) -> Row:
         """Matrices of the estimate, SE and limits of row less column."""
         field = self.field
         if approach == "posterior":
-            estimate, half = self.centre[:, None] - self.centre, critical(pair_level, field.df) * self.scale
-            return {"estimate": estimate, "se": self.scale * self.sd_factor, "lower": estimate - half, "upper": estimate + half}
+            estimate, half = (
+                self.centre[:, None] - self.centre,
+                critical(pair_level, field.df) * self.scale,
+            )
+            return {
+                "estimate": estimate,
+                "se": self.scale * self.sd_factor,
+                "lower": estimate - half,
+                "upper": estimate + half,
+            }
         intervals = [pair.recipe(pair_level) for pair in field.pairwise]
         estimate = field.square([x.estimate for x in intervals], antisymmetric=True)
         below = field.square([x.estimate - x.lower for x in intervals])
@@ -133,4 +145,6 @@ class Claims:
         se = np.linalg.norm(field.loadings, axis=1)
         largest = np.abs(errors / np.where(se > 0, se, 1)).max(axis=1)
         df = min(field.df, field.own[0](level).df)
-        return hybrid_winner(field.sign * field.means, field.loadings @ field.loadings.T, df, largest, level)
+        return hybrid_winner(
+            field.sign * field.means, field.loadings @ field.loadings.T, df, largest, level
+        )

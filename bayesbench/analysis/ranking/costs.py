@@ -21,20 +21,17 @@ from bayesbench.data.table import ScoreTable
 
 
 def other_scores(runs: Runs, name: str, better: str) -> Runs:
-    """Match another column for the same methods, under the same failure policy.
-
-    A number that stands for a failed score means nothing in other units, so it becomes "worst".
-    """
-    policy = runs.design.failures
-    policy = "worst" if isinstance(policy, int | float) else policy
-    table = runs.table.redesigned(score=name, better=better, failures=policy, statistic="mean")
+    """Match another column for the same methods."""
+    table = runs.table.with_score(name, better)
     try:
         return match(table, runs.methods)
     except ValueError as error:
         raise ValueError(f"In column '{name}': {error}") from error
 
 
-def cost_table(field: Field, name: str, quantile: float, limit: float | None, level: float) -> pd.DataFrame:
+def cost_table(
+    field: Field, name: str, quantile: float, limit: float | None, level: float
+) -> pd.DataFrame:
     """The table of `Ranking.costs`."""
     checks.share("quantile", quantile)
     runs = other_scores(field.runs, name, "lower")
@@ -50,15 +47,21 @@ def cost_table(field: Field, name: str, quantile: float, limit: float | None, le
         measures = {"mean": mean_of(cost)}
         if not (cost == 0).any():
             measures["log_mean"] = mean_of(np.log(cost))
-        measures["quantile"] = _quantile(costs, cost, (costs.weights / count)[runs.scenario], quantile, level)
+        measures["quantile"] = _quantile(
+            costs, cost, (costs.weights / count)[runs.scenario], quantile, level
+        )
         if limit is not None:
-            measures["exceeds_limit"] = mean_of((cost > checks.number("limit", limit)) + 0 * cost, True)
+            measures["exceeds_limit"] = mean_of(
+                (cost > checks.number("limit", limit)) + 0 * cost, True
+            )
         for measure, interval in measures.items():
             row = tables.from_interval(interval) | {"interval": interval.name}
             if costs.target == "fixed" and count.max() == 1 and measure != "exceeds_limit":
                 row = {"estimate": interval.estimate, "interval": "none: one run"}
             rows[method, measure] = row
-    return tables.from_rows(rows, ["method", "measure"])[["estimate", "se", "lower", "upper", "interval"]]
+    return tables.from_rows(rows, ["method", "measure"])[
+        ["estimate", "se", "lower", "upper", "interval"]
+    ]
 
 
 def _quantile(costs: Field, cost: Floats, weight: Floats, share: float, level: float) -> Interval:
@@ -70,7 +73,9 @@ def _quantile(costs: Field, cost: Floats, weight: Floats, share: float, level: f
     order = order[weight[order] > 0]
     ordered, below = cost[order], weight[order].cumsum()
     estimate = float(ordered[np.searchsorted(below, share - 1e-12)])
-    stream = Stream.of((cost <= estimate) + 0 * cost, costs.runs, costs.runs.design.shared_seeds).pooled()
+    stream = Stream.of(
+        (cost <= estimate) + 0 * cost, costs.runs, costs.runs.design.shared_seeds
+    ).pooled()
     trials = stream.effective_trials(costs.weights, share * (1 - share))
     if costs.target == "population":
         se = average(stream, costs.weights, "population", True)(level).se
@@ -82,11 +87,19 @@ def _quantile(costs: Field, cost: Floats, weight: Floats, share: float, level: f
     return Interval(estimate, se, lower, upper, level, f"Woodruff, {share:g} quantile")
 
 
-def pareto_table(field: Field, scores: Mapping[str, str], resamples: int, rng: Generator) -> pd.DataFrame:
+def pareto_table(
+    field: Field, scores: Mapping[str, str], resamples: int, rng: Generator
+) -> pd.DataFrame:
     """The table of `Ranking.pareto`. All scores are resampled together, on the runs they share."""
     everything = [field.runs, *(other_scores(field.runs, *item) for item in scores.items())]
-    keys = [np.flatnonzero(x.kept)[x.scenario] * len(x.table.replicates) + x.replicate for x in everything]
-    frames = [pd.DataFrame(x.values, index=key).reindex(keys[0]) for x, key in zip(everything, keys, strict=True)]
+    keys = [
+        np.flatnonzero(x.kept)[x.scenario] * len(x.table.replicates) + x.replicate
+        for x in everything
+    ]
+    frames = [
+        pd.DataFrame(x.values, index=key).reindex(keys[0])
+        for x, key in zip(everything, keys, strict=True)
+    ]
     stacked = np.stack([frame.to_numpy() for frame in frames])
     complete = ~np.isnan(stacked).any(axis=0)
     values = np.hstack(list(np.where(complete, stacked, np.nan)))

@@ -29,6 +29,8 @@ class Field:
     @classmethod
     def of(cls, runs: Runs, target: str, ratio: bool) -> "Field":
         """Sort the methods. With no replicates, only the population can be ranked."""
+        if len(runs.methods) < 2:
+            raise ValueError("A ranking needs at least two methods.")
         if len(runs.scenarios) == 1 and (target == "population" or runs.counts.max() == 1):
             raise ValueError(
                 "With one scenario, a ranking needs replicates and target='fixed'. "
@@ -78,7 +80,9 @@ class Field:
     @cached_property
     def bias(self) -> Floats:
         """The small-sample bias of each estimate."""
-        return self.weights @ log_mean_bias(self.runs) if self.ratio else np.zeros(len(self.methods))
+        return (
+            self.weights @ log_mean_bias(self.runs) if self.ratio else np.zeros(len(self.methods))
+        )
 
     @cached_property
     def own(self) -> list[Recipe]:
@@ -169,7 +173,9 @@ def spread(interval: Interval) -> float:
     return arm / float(critical(interval.level))
 
 
-def average(stream: Stream, weights: Floats, target: str, binary: bool, bias: float = 0.0) -> Recipe:
+def average(
+    stream: Stream, weights: Floats, target: str, binary: bool, bias: float = 0.0
+) -> Recipe:
     """The classical interval for one stream's average."""
     mean = stream.moments.mean
     level = not np.ptp(mean) or (binary and not stream.moments.df.any())

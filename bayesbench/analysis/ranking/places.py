@@ -44,7 +44,10 @@ class Places:
         leader = ordered[:, 0]
         for k in range(1, size):
             tied = _tied(leader, ordered[:, k], tolerance)
-            first[:, k], leader = np.where(tied, first[:, k - 1], k), np.where(tied, leader, ordered[:, k])
+            first[:, k], leader = (
+                np.where(tied, first[:, k - 1], k),
+                np.where(tied, leader, ordered[:, k]),
+            )
         for k in range(size - 2, -1, -1):
             last[:, k] = np.where(first[:, k + 1] == first[:, k], last[:, k + 1], k)
         back = np.argsort(order, axis=1)

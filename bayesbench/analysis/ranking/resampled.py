@@ -84,8 +84,15 @@ class Bootstrap:
         tails = [(1 - level) / 2, (1 + level) / 2]
         lower, upper = np.quantile(ranks, tails, axis=0, method="inverted_cdf")
         first = first_place(field.sign * means, ties, tolerance).mean(axis=0)
-        row |= {"share_first": first, "mean_rank": ranks.mean(axis=0), "rank_lower": lower, "rank_upper": upper}
-        return tables.side_by_side({"method": field.methods}, {"bootstrap": row}).rename(columns={"estimate": "mean"})
+        row |= {
+            "share_first": first,
+            "mean_rank": ranks.mean(axis=0),
+            "rank_lower": lower,
+            "rank_upper": upper,
+        }
+        return tables.side_by_side({"method": field.methods}, {"bootstrap": row}).rename(
+            columns={"estimate": "mean"}
+        )
 
     def _intervals(self, statistic: Statistic, level: float) -> list[Row]:
         """Percentile intervals of a vector statistic for each method."""
@@ -98,8 +105,12 @@ class Bootstrap:
                 weights = rows.row_weights(self._scenario_weights(size), self.rng)
                 drawn.append([statistic(weights, x, rows) for x in scores])
             as_run = (field.weights / rows.sizes)[None, rows.scenario]
-            stretch = np.sqrt(field.weights @ self._stretch(rows) ** 2) if field.target == "fixed" else 1
-            for column, x, draws in zip(columns, scores, np.concatenate(drawn, axis=1), strict=True):
+            stretch = (
+                np.sqrt(field.weights @ self._stretch(rows) ** 2) if field.target == "fixed" else 1
+            )
+            for column, x, draws in zip(
+                columns, scores, np.concatenate(drawn, axis=1), strict=True
+            ):
                 estimate = statistic(as_run, x, rows)[0]
                 row = tables.from_draws(estimate + (draws - estimate) * stretch, level)
                 if field.target == "fixed" and rows.sizes.max() == 1:  # one run cannot be resampled
@@ -148,4 +159,6 @@ def _median_scenario(weights: Floats, scores: Floats, rows: Resampler) -> Floats
     order = np.argsort(means, axis=1)
     below = np.take_along_axis(mass, order, axis=1).cumsum(axis=1)
     middle = np.column_stack([(below < 0.5 + x).sum(axis=1) for x in (-1e-9, 1e-9)])
-    return np.asarray(np.take_along_axis(np.take_along_axis(means, order, axis=1), middle, axis=1).mean(axis=1))
+    return np.asarray(
+        np.take_along_axis(np.take_along_axis(means, order, axis=1), middle, axis=1).mean(axis=1)
+    )

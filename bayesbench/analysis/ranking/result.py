@@ -20,6 +20,9 @@ from bayesbench.analysis.ranking.places import TIE_RULES, Places, first_place
 from bayesbench.analysis.ranking.resampled import AGGREGATES, Bootstrap
 from bayesbench.analysis.ranking.wins import Contests
 from bayesbench.analysis.result import Plottable, Sampled
+from bayesbench.analysis.sensitivity import of_ranking
+from bayesbench.analysis.sensitivity.sweep import Sensitivity, sweep
+from bayesbench.analysis.sensitivity.tipping import Groups, winner_tipping_points
 from bayesbench.analysis.tables import Row
 from bayesbench.classical.interval import critical, vector
 from bayesbench.classical.simultaneous import rank_sets
@@ -27,7 +30,7 @@ from bayesbench.data import checks, limits
 from bayesbench.data.arrays import Floats, Label
 from bayesbench.data.columns import column, names
 from bayesbench.data.labels import locate
-from bayesbench.data.runs import match
+from bayesbench.data.runs import Runs, match
 from bayesbench.data.table import ScoreTable
 
 if TYPE_CHECKING:
@@ -60,18 +63,17 @@ class RankRequest:
 
 
 def rank(
-    table: ScoreTable, methods: Sequence[Label], request: RankRequest, executor: Executor | None = None
+    table: ScoreTable,
+    methods: Sequence[Label],
+    request: RankRequest,
+    executor: Executor | None = None,
 ) -> "Ranking":
     """Rank some methods of a study."""
-    if isinstance(methods, str):
-        raise TypeError(f"methods must be a list of methods, not the single string '{methods}'.")
-    positions = sorted(set(table.locate(methods)))
-    checks.whole("The number of distinct methods to rank", len(positions), 2, limits.RANKED_METHODS)
     if request.cost is not None:
-        column(table.frame, request.cost)
-    runs = match(table, [table.methods[j] for j in positions])
-    claims = Claims(Field.of(runs, request.target, request.scale == "ratio"), request.seed)
-    return Ranking(claims, request, claims.draws(request.draws), executor)
+        table.column(request.cost)
+    labels = table.distinct(methods)
+    checks.whole("The number of methods to rank", len(labels), 2, limits.RANKED_METHODS)
+    return Ranking.of(match(table, labels), request, executor)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,6 +87,12 @@ class Ranking(Plottable, Sampled):
     request: RankRequest
     draws: Floats
     executor: Executor | None = None
+
+    @classmethod
+    def of(cls, runs: Runs, request: RankRequest, executor: Executor | None = None) -> "Ranking":
+        """Rank the columns of ``runs``."""
+        claims = Claims(Field.of(runs, request.target, request.scale == "ratio"), request.seed)
+        return cls(claims, request, claims.draws(request.draws), executor)
 
     @property
     def field(self) -> Field:
@@ -134,7 +142,9 @@ class Ranking(Plottable, Sampled):
         blocks["posterior"] |= {"p_best": self.p_best, "regret": regret.mean(axis=0)}
         if margin is not None:
             blocks["posterior"]["p_near_best"] = (regret <= margin).mean(axis=0)
-        return tables.side_by_side({"method": field.methods}, blocks).rename(columns={"estimate": "mean"})
+        return tables.side_by_side({"method": field.methods}, blocks).rename(
+            columns={"estimate": "mean"}
+        )
 
     @cached_property
     def p_best(self) -> Floats:
@@ -145,12 +155,20 @@ class Ranking(Plottable, Sampled):
         field = self.field
         own = [recipe(level) for recipe in field.own]
         if approach == "classical":
-            return {k: np.array([getattr(x, k) for x in own]) for k in ("estimate", "se", "lower", "upper")}
+            return {
+                k: np.array([getattr(x, k) for x in own])
+                for k in ("estimate", "se", "lower", "upper")
+            }
         centre, scale = self.claims.centre, np.linalg.norm(field.loadings, axis=1)
         half = critical(level, field.df) * scale
         least, most = (0, 1) if field.runs.binary and not field.ratio else (-np.inf, np.inf)
         lower, upper = np.clip([centre - half, centre + half], least, most)
-        return {"estimate": centre, "se": scale * self.claims.sd_factor, "lower": lower, "upper": upper}
+        return {
+            "estimate": centre,
+            "se": scale * self.claims.sd_factor,
+            "lower": lower,
+            "upper": upper,
+        }
 
     def _pairs(self, against: Label | None) -> tuple[int | None, list[tuple[int, int]]]:
         if against is None:
@@ -174,21 +192,31 @@ class Ranking(Plottable, Sampled):
             matrices = self.claims.limits(approach, pair_level)
             blocks[approach] = self._on_scale({name: x[a, b] for name, x in matrices.items()})
         methods = self.field.methods
-        return tables.side_by_side({"a": [methods[i] for i in a], "b": [methods[j] for j in b]}, blocks)
+        return tables.side_by_side(
+            {"a": [methods[i] for i in a], "b": [methods[j] for j in b]}, blocks
+        )
 
     def winner(self, level: float = 0.95) -> pd.DataFrame:
         """The top method's mean as observed, and corrected for having been selected."""
         field, gain = self.field, self.claims.corrected_winner(level)
         values = field.sign * np.array([gain.estimate, gain.lower, gain.upper])
         values = values.clip(0, 1) if field.runs.binary and not field.ratio else values
-        corrected = {"estimate": values[0], "se": gain.se, "lower": values[1:].min(), "upper": values[1:].max()}
+        corrected = {
+            "estimate": values[0],
+            "se": gain.se,
+            "lower": values[1:].min(),
+            "upper": values[1:].max(),
+        }
         rows = {"naive": tables.from_interval(field.own[0](level)), "corrected": corrected}
         keyed = {(field.methods[0], name): self._on_scale(row) for name, row in rows.items()}
         return tables.from_rows(keyed, ["method", "approach"])
 
     def rank_probabilities(self) -> pd.DataFrame:
         """The posterior probability that each method's mean takes each rank."""
-        places, ranks = Places.of(self.field.sign * self.draws, 0.0), range(1, len(self.methods) + 1)
+        places, ranks = (
+            Places.of(self.field.sign * self.draws, 0.0),
+            range(1, len(self.methods) + 1),
+        )
         columns = {rank: places.credit(rank, "fractional").mean(axis=0) for rank in ranks}
         index = tables.ordered_index([self.methods], ["method"])
         return pd.DataFrame(columns, index).rename_axis(columns="rank")
@@ -197,7 +225,9 @@ class Ranking(Plottable, Sampled):
     def posterior(self) -> "xr.Dataset":
         """Draws of each ``candidate``'s ``mean`` and ``rank``."""
         draws = {"mean": self._scores, "rank": Places.of(self.field.sign * self.draws, 0.0).middle}
-        return as_dataset(draws, 1, dict.fromkeys(draws, ("candidate",)), {"candidate": self.methods})
+        return as_dataset(
+            draws, 1, dict.fromkeys(draws, ("candidate",)), {"candidate": self.methods}
+        )
 
     @cached_property
     def _scenario_level(self) -> ScenarioLevel:
@@ -207,32 +237,43 @@ class Ranking(Plottable, Sampled):
         """Each method in each scenario. The first call fits every pair of methods."""
         return self._scenario_level.table(self.request.ties, self.request.tolerance, level)
 
-    def _contests(self, unit: str, ties: str | None, units: Sequence[str]) -> Contests:
-        checks.one_of("unit", unit, units)
+    def contests(self, unit: str, ties: str | None = None) -> Contests:
+        """The rows on which wins are counted."""
+        checks.one_of("unit", unit, ["replicate", "run"])
         request = replace(self.request, ties=ties or self.request.ties)
         return Contests(self.field, unit, request.ties, request.tolerance, self.seed, request.draws)
 
-    def wins(self, unit: str = "replicate", *, ties: str | None = None, level: float = 0.95) -> pd.DataFrame:
+    def wins(
+        self, unit: str = "replicate", *, ties: str | None = None, level: float = 0.95
+    ) -> pd.DataFrame:
         """How often each method comes first. None of these is the chance of being best.
 
         ``unit`` names the event: "replicate" ranks each replicate's weighted score over all
         scenarios, "run" ranks each data set alone, and "scenario" ranks each scenario's
         expected score.
         """
-        contests = self._contests(unit, ties, ["replicate", "run", "scenario"])
+        checks.one_of("unit", unit, ["replicate", "run", "scenario"])
         if unit == "scenario":
-            return self._scenario_level.wins(contests.ties, contests.tolerance, level)
-        return contests.wins(level)
+            request = replace(self.request, ties=ties or self.request.ties)
+            return self._scenario_level.wins(request.ties, request.tolerance, level)
+        return self.contests(unit, ties).wins(level)
 
-    def rank_frequencies(self, unit: str = "replicate", *, ties: str | None = None, level: float = 0.95) -> pd.DataFrame:
+    def rank_frequencies(
+        self, unit: str = "replicate", *, ties: str | None = None, level: float = 0.95
+    ) -> pd.DataFrame:
         """How often each method takes each rank, by "replicate" or by "run"."""
-        return self._contests(unit, ties, ["replicate", "run"]).rank_frequencies(level)
+        return self.contests(unit, ties).rank_frequencies(level)
 
     def win_differences(
-        self, unit: str = "replicate", *, against: Label | None = None, ties: str | None = None, level: float = 0.95
+        self,
+        unit: str = "replicate",
+        *,
+        against: Label | None = None,
+        ties: str | None = None,
+        level: float = 0.95,
     ) -> pd.DataFrame:
         """Paired differences between the frequencies of `wins`, unadjusted."""
-        contests = self._contests(unit, ties, ["replicate", "run"])
+        contests = self.contests(unit, ties)
         return contests.differences(self._pairs(against)[1], level)
 
     def _bootstrap(self, resamples: int) -> Bootstrap:
@@ -256,22 +297,32 @@ class Ranking(Plottable, Sampled):
         """
         return self._bootstrap(resamples).aggregates(names(which), level)
 
-    def profile(self, thresholds: ArrayLike | None = None, *, resamples: int = 2000, level: float = 0.95) -> pd.DataFrame:
+    def profile(
+        self, thresholds: ArrayLike | None = None, *, resamples: int = 2000, level: float = 0.95
+    ) -> pd.DataFrame:
         """The performance profile: the weighted share of runs better than each threshold."""
         if thresholds is None:
             thresholds = np.unique(np.nanquantile(self.field.runs.values, np.linspace(0, 0.99, 34)))
-        return self._bootstrap(resamples).profile(vector("thresholds", np.ravel(thresholds), 1), level)
+        return self._bootstrap(resamples).profile(
+            vector("thresholds", np.ravel(thresholds), 1), level
+        )
 
     def _cost(self) -> str:
         if self.request.cost is None:
-            raise ValueError("This ranking has no cost. Name its column: study.rank(cost='seconds').")
+            raise ValueError(
+                "This ranking has no cost. Name its column: study.rank(cost='seconds')."
+            )
         return self.request.cost
 
-    def costs(self, *, quantile: float = 0.9, limit: float | None = None, level: float = 0.95) -> pd.DataFrame:
+    def costs(
+        self, *, quantile: float = 0.9, limit: float | None = None, level: float = 0.95
+    ) -> pd.DataFrame:
         """Each method's mean cost, mean log cost, high quantile and chance of exceeding ``limit``."""
         return costs.cost_table(self.field, self._cost(), quantile, limit, level)
 
-    def pareto(self, scores: Mapping[str, str] | None = None, *, resamples: int = 2000) -> pd.DataFrame:
+    def pareto(
+        self, scores: Mapping[str, str] | None = None, *, resamples: int = 2000
+    ) -> pd.DataFrame:
         """Each method's probability that no other beats it on every score.
 
         ``scores`` maps further columns to "higher" or "lower"; the default is the cost.
@@ -285,4 +336,33 @@ class Ranking(Plottable, Sampled):
         A mapping gives a rate for each of several columns; a negative rate rewards a column.
         """
         rates: Any = rate if isinstance(rate, Mapping) else {self._cost(): rate}
-        return rank(costs.traded_off(self.field.runs.table, rates), self.methods, self.request, self.executor)
+        return rank(
+            costs.traded_off(self.field.runs.table, rates),
+            self.methods,
+            self.request,
+            self.executor,
+        )
+
+    def sensitivity(
+        self,
+        *,
+        cross: bool = False,
+        level: float = 0.95,
+        executor: Executor | None = None,
+        **axes: Any,
+    ) -> Sensitivity:
+        """Rank again under other choices, following the best mean and the most frequent winner.
+
+        The axes are ``score`` (pairs of column and direction), ``weights``, ``ties``,
+        ``tolerance``, ``candidates`` (lists of methods) and ``failures``. They are given as in
+        `Comparison.sensitivity`.
+        """
+        answer = of_ranking.Rerank(replace(self, executor=None), checks.share("level", level))
+        rows, skipped = sweep(self, of_ranking.AXES, axes, answer, cross, executor)
+        return Sensitivity(
+            f"the ranking by {self.field.runs.design.score}", rows, skipped, level, self.seed
+        )
+
+    def tipping_points(self, groups: Groups | None = None) -> pd.DataFrame:
+        """The least change that gives another method the best mean; see `Comparison.tipping_points`."""
+        return winner_tipping_points(self.field, groups)

@@ -96,7 +96,10 @@ class Contests:
         layer = Binomial(moments.mean * moments.count * worth, moments.count * worth)
         rates = layer.rates(layer.hyperparameters(SIZE_DRAWS, rng), rng)
         draws = layer.average(rates, stream.target(weights), self.draws, rng)
-        return {"classical": tables.from_interval(interval), "posterior": tables.from_draws(draws, level)}
+        return {
+            "classical": tables.from_interval(interval),
+            "posterior": tables.from_draws(draws, level),
+        }
 
     def wins(self, level: float) -> pd.DataFrame:
         """First-place frequencies; ties get a row of their own if they are a separate outcome."""
@@ -118,7 +121,9 @@ class Contests:
         cells = product(range(len(methods)), range(1, len(methods) + 1))
         for j, rank in progress("ranks", cells, len(methods) ** 2):
             credits = Places(places.first[:, j], places.last[:, j]).credit(rank, self.ties)
-            for approach, row in (self._frequency(credits, level) if credits.any() else never).items():
+            for approach, row in (
+                self._frequency(credits, level) if credits.any() else never
+            ).items():
                 rows[methods[j], rank, approach] = row
         return tables.from_rows(rows, ["method", "rank", "approach"])
 
@@ -128,7 +133,10 @@ class Contests:
         for pair in progress("win differences", pairs):
             contrast = Contrast.between(credited.select(pair), binary=True)
             assert contrast.counts
-            rng, targets = np.random.default_rng(self.seed), [contrast.streams[0].target(contrast.weights)]
+            rng, targets = (
+                np.random.default_rng(self.seed),
+                [contrast.streams[0].target(contrast.weights)],
+            )
             rates = draw_rates(contrast.counts, SIZE_DRAWS, rng)
             draws = contrast.counts.average(rates, targets, self.draws, rng)
             interval = classical_rows.classical_row(contrast, "fixed", level)

@@ -12,7 +12,7 @@ from bayesbench.output import digits
 from bayesbench.output.page import Block, Heading, Paragraph, Table, Terms
 from bayesbench.output.words import design as phrases
 
-_ENGINES = {"gibbs": "fast sampler", "nuts": "NUTS", "exact": "direct draws"}
+ENGINES = {"gibbs": "fast sampler", "nuts": "NUTS", "exact": "direct draws"}
 
 
 def page(fit: Comparison, level: float = 0.95) -> Iterator[Block]:
@@ -53,6 +53,17 @@ def table(cells: pd.DataFrame) -> Table:
     return Table.of(shown[[name for name in shown if name != "verdict"] + ["verdict"]])
 
 
+def claim(fit: Comparison, summary: pd.DataFrame) -> str:
+    """The first classical row's verdict, in words."""
+    a, b = fit.a, fit.b
+    return {
+        "better": f"{a} is better than {b}",
+        "worse": f"{b} is better than {a}",
+        "equivalent": f"{a} and {b} are equivalent within the margin of {fit.request.margin}",
+        "inconclusive": f"Neither {a} nor {b} is shown to be better",
+    }[summary["verdict"].iloc[0]]
+
+
 def answer(fit: Comparison, summary: pd.DataFrame, level: float) -> str:
     """The conclusion, from the first classical row."""
     contrast, key = fit.contrast, summary.index[0]
@@ -64,14 +75,8 @@ def answer(fit: Comparison, summary: pd.DataFrame, level: float) -> str:
         return f"{a} and {b} have a constant {kind} of {row['estimate']}, so nothing was sampled."
     scope = "" if len(contrast.scenarios) == 1 else " over these scenarios"
     scope = scope if key[0] == "fixed" else " in the population of scenarios"
-    claim = {
-        "better": f"{a} is better than {b}",
-        "worse": f"{b} is better than {a}",
-        "equivalent": f"{a} and {b} are equivalent within the margin of {fit.request.margin}",
-        "inconclusive": f"Neither {a} nor {b} is shown to be better",
-    }[row["verdict"]]
     limits = f"{phrases.percent(level)} interval {row['lower']} to {row['upper']}"
-    return f"{claim} on average{scope}: {row['estimate']} ({limits})."
+    return f"{claim(fit, summary)} on average{scope}: {row['estimate']} ({limits})."
 
 
 def sign(fit: Comparison) -> str:
@@ -222,8 +227,7 @@ def sampling(fit: Comparison) -> str:
     if fit.contrast.constant:
         return ""
     engine = (
-        f"{_ENGINES[fit.fitted.engine]}, {request.chains} x {request.draws:,} draws, "
-        f"seed {fit.seed}"
+        f"{ENGINES[fit.fitted.engine]}, {request.chains} x {request.draws:,} draws, seed {fit.seed}"
     )
     model = request.model
     if model.mean or model.tau:

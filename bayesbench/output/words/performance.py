@@ -21,12 +21,22 @@ def page(result: Performance, measures: str | Sequence[str] | None = None) -> It
     cells = {}
     for name in chosen:
         estimate, se = (x.ravel() for x in result.estimates(name))
-        precisions = [Precision.of([error], [value]) for value, error in zip(estimate, se, strict=True)]
-        cells[name] = [f"{show(x)} ({show(e)})" for show, x, e in zip(precisions, estimate, se, strict=True)]
-    index = pd.MultiIndex.from_product([runs.scenarios.labels, runs.methods], names=["scenario", "method"])
+        precisions = [
+            Precision.of([error], [value]) for value, error in zip(estimate, se, strict=True)
+        ]
+        cells[name] = [
+            f"{show(x)} ({show(e)})" for show, x, e in zip(precisions, estimate, se, strict=True)
+        ]
+    index = pd.MultiIndex.from_product(
+        [runs.scenarios.labels, runs.methods], names=["scenario", "method"]
+    )
     table = pd.DataFrame(cells, index)
-    yield Heading(f"Performance of {roles.columns['estimate']} as an estimate of {roles.columns['truth']}")
-    yield Paragraph(f"{phrases.layout(runs.design, runs.scenarios, runs.counts)}. Monte Carlo SEs are in brackets.")
+    yield Heading(
+        f"Performance of {roles.columns['estimate']} as an estimate of {roles.columns['truth']}"
+    )
+    yield Paragraph(
+        f"{phrases.layout(runs.design, runs.scenarios, runs.counts)}. Monte Carlo SEs are in brackets."
+    )
     yield Table.of(table) if several else Table.of(table.droplevel(0).T.rename_axis("measure"))
     yield from (Paragraph(text, note=True) for text in phrases.losses(runs))
     facts = {
@@ -37,4 +47,6 @@ def page(result: Performance, measures: str | Sequence[str] | None = None) -> It
     }
     rest = [name for name in result.measures if name not in chosen]
     more = [f"summary() also has {', '.join(rest)}."] * bool(rest and measures is None)
-    yield Paragraph(" ".join([*(text for name, text in facts.items() if name in chosen), *more, phrases.SCOPE]))
+    yield Paragraph(
+        " ".join([*(text for name, text in facts.items() if name in chosen), *more, phrases.SCOPE])
+    )

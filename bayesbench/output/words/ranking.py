@@ -38,15 +38,19 @@ def answer(ranking: Ranking, summary: pd.DataFrame, level: float) -> str:
     """Who leads, who may be best, and the leader's mean after allowing for selection."""
     classical, leader = summary.xs("classical", level="approach"), ranking.methods[0]
     rivals = list(classical.index[classical["in_best_set"]][1:])
-    over = "over these scenarios" if ranking.field.target == "fixed" else "in the population of scenarios"
+    over = (
+        "over these scenarios"
+        if ranking.field.target == "fixed"
+        else "in the population of scenarios"
+    )
     over = over if len(ranking.field.weights) > 1 else "in this scenario"
     if not rivals:
         return f"{leader} has the best mean {over}, with {phrases.percent(level)} confidence."
     corrected = digits.as_text(ranking.winner(level)).iloc[1]
     return (
         f"{leader} has the best estimated mean {over}, but {listing(rivals, 6)} may be best instead. "
-        f"Corrected for having been selected, its mean is {corrected['estimate']} "
-        f"({corrected['lower']} to {corrected['upper']})."
+        f"Allowing for its having been selected, its mean lies between {corrected['lower']} and "
+        f"{corrected['upper']}."
     )
 
 
@@ -63,9 +67,14 @@ def table(summary: pd.DataFrame) -> Table:
     """The classical means and sets, beside the posterior's probabilities."""
     cells = digits.as_text(summary)
     shown, posterior = (cells.xs(x, level="approach") for x in ("classical", "posterior"))
-    ranks = [low if low == high else f"{low} to {high}" for low, high in shown[["rank_lower", "rank_upper"]].to_numpy()]
+    ranks = [
+        low if low == high else f"{low} to {high}"
+        for low, high in shown[["rank_lower", "rank_upper"]].to_numpy()
+    ]
     chances = posterior[[name for name in ("p_best", "p_near_best", "regret") if name in posterior]]
-    parts = shown[["mean", "se", "lower", "upper"]].assign(rank=ranks, best_set=shown["in_best_set"])
+    parts = shown[["mean", "se", "lower", "upper"]].assign(
+        rank=ranks, best_set=shown["in_best_set"]
+    )
     return Table.of(parts.join(chances))
 
 
@@ -74,17 +83,35 @@ def meanings(ranking: Ranking, summary: pd.DataFrame, level: float) -> Iterator[
     field, confidence = ranking.field, phrases.percent(level)
     kind = "geometric mean" if field.ratio else "mean"
     if field.target == "fixed":
-        yield "mean", f"The weighted {kind} over exactly these scenarios, with its own {confidence} interval. Monte Carlo error only."
-    else:
-        yield "mean", (
-            f"The {kind} over scenarios like these, with its own {confidence} interval. It assumes "
-            "that they are a random sample, which a factorial grid is not."
+        yield (
+            "mean",
+            f"The weighted {kind} over exactly these scenarios, with its own {confidence} interval. Monte Carlo error only.",
         )
-    yield "rank", f"Holds for all methods at once with {confidence} confidence, as does the best set. Both use the paired contrasts, so overlapping means can still be ranked."
-    yield "p_best", "The posterior probability of having the best mean. It is not how often a method wins."
+    else:
+        yield (
+            "mean",
+            (
+                f"The {kind} over scenarios like these, with its own {confidence} interval. It assumes "
+                "that they are a random sample, which a factorial grid is not."
+            ),
+        )
+    yield (
+        "rank",
+        f"Holds for all methods at once with {confidence} confidence, as does the best set. Both use the paired contrasts, so overlapping means can still be ranked.",
+    )
+    yield (
+        "p_best",
+        "The posterior probability of having the best mean. It is not how often a method wins.",
+    )
     if "p_near_best" in summary:
-        yield "p_near_best", "The posterior probability of being within the margin of the best mean."
-    yield "regret", f"The expected {'relative ' * field.ratio}loss from choosing this method over the best."
+        yield (
+            "p_near_best",
+            "The posterior probability of being within the margin of the best mean.",
+        )
+    yield (
+        "regret",
+        f"The expected {'relative ' * field.ratio}loss from choosing this method over the best.",
+    )
 
 
 def cost_table(ranking: Ranking, level: float) -> Table:
@@ -105,7 +132,9 @@ def notes(ranking: Ranking) -> Iterator[str]:
             "With one replicate per scenario, Monte Carlo error and heterogeneity cannot be "
             "separated, so the ranking is of population means."
         )
-    borrowers = [m for m, x in zip(field.methods, field.streams, strict=True) if np.any(x.moments.borrowed)]
+    borrowers = [
+        m for m, x in zip(field.methods, field.streams, strict=True) if np.any(x.moments.borrowed)
+    ]
     if borrowers:
         yield f"Where {listing(borrowers, 4)} ran once, the variance of other runs stands in."
 

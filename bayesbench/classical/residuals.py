@@ -1,4 +1,4 @@
-"""Errors that are correlated across scenarios because replicate r reuses one seed in all."""
+"""Standardised residuals: their shape, and their correlation when scenarios share seeds."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,21 @@ from scipy import special
 from bayesbench.data.arrays import Floats, Ints
 
 
+@dataclass(frozen=True)
+class Shape:
+    """Skewness and excess kurtosis, with their SDs under normality."""
+
+    skew: float = 0.0
+    skew_sd: float = np.inf
+    kurtosis: float = 0.0
+    kurtosis_sd: float = np.inf
+
+    @property
+    def clear_kurtosis(self) -> float:
+        """The excess kurtosis if it is beyond chance, and otherwise 0."""
+        return self.kurtosis if self.kurtosis > 2.5 * self.kurtosis_sd else 0.0
+
+
 @dataclass(frozen=True, eq=False)
 class Residuals:
     """Each replicate's departure from its scenario's mean, in units of that scenario's SD."""
@@ -15,6 +30,25 @@ class Residuals:
     value: Floats
     scenario: Ints
     replicate: Ints
+
+    def shape(self) -> Shape:
+        """Pool the scenarios that have four or more replicates."""
+        count = np.bincount(self.scenario).astype(float)
+        if not (usable := count >= 4).any():
+            return Shape()
+        n, total, square = count[usable], count[usable].sum(), self.value**2
+        third, fourth = (
+            np.bincount(self.scenario, square * x)[usable] for x in (self.value, square)
+        )
+        # The exact normal-theory means and variances of the sample skewness and kurtosis.
+        skew_variance = 6 * (n - 2) / ((n + 1) * (n + 3))
+        kurtosis_variance = 24 * n * (n - 2) * (n - 3) / ((n + 1) ** 2 * (n + 3) * (n + 5))
+        return Shape(
+            skew=float(third @ (n / (n - 1)) ** 1.5 / total),
+            skew_sd=float(np.sqrt(n**2 @ skew_variance) / total),
+            kurtosis=float((fourth @ (n / (n - 1)) ** 2 - 3 * n @ ((n - 1) / (n + 1))) / total),
+            kurtosis_sd=float(np.sqrt(n**2 @ kurtosis_variance) / total),
+        )
 
     def seed_effect_p(self) -> float:
         """The p-value of the F test for a replicate effect common to the scenarios.

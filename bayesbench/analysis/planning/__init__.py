@@ -1,0 +1,1 @@
+"""From a pilot to the design of the next study."""

@@ -1,0 +1,53 @@
+"""What the next study should achieve, and its chance of doing so."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from bayesbench.analysis.planning.pilot import DRAWS, Forecast, Layout, Pilot
+from bayesbench.data.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """A ``half_width``, equivalence within a ``margin``, or else a verdict in the effect's favour.
+
+    ``effect`` is measured from no difference. ``effect_draws`` stands for it when the pilot's
+    uncertainty is allowed for. ``chance`` is the probability of success that is wanted.
+    """
+
+    pilot: Pilot
+    level: float
+    chance: float
+    half_width: float | None
+    margin: float | None
+    effect: float
+    effect_draws: Floats
+
+    def forecast(self, layout: Layout, uncertain: bool) -> Forecast:
+        """Predict the interval that decides success."""
+        level = self.level if self.margin is None else 2 * self.level - 1
+        return self.pilot.forecast(layout, level, uncertain)
+
+    def success(self, layout: Layout, uncertain: bool) -> float:
+        """The probability that a study of this layout reaches the goal."""
+        future = self.forecast(layout, uncertain)
+        if self.half_width is not None:
+            return float((future.half_width <= self.half_width).mean())
+        effect = np.resize(self.effect_draws, DRAWS) if uncertain else self.effect
+        se = np.maximum(future.se, 1e-150)
+        if self.margin is None:
+            return float(
+                special.ndtr((np.copysign(1, self.effect) * effect - future.half_width) / se).mean()
+            )
+        room = np.maximum(self.margin - future.half_width, 0)
+        return float(
+            (special.ndtr((room - effect) / se) - special.ndtr((-room - effect) / se)).mean()
+        )
+
+    def met(self, layout: Layout, uncertain: bool) -> bool:
+        """Whether the layout is enough. A plug-in half-width takes no account of chance."""
+        if self.half_width is not None and not uncertain:
+            return self.forecast(layout, False).typical <= self.half_width
+        return self.success(layout, uncertain) >= self.chance

@@ -1,0 +1,230 @@
+"""What a pilot predicts about the interval that a fresh study would get."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from numpy.random import Generator
+from scipy import special
+
+from bayesbench.analysis.stream import Stream
+from bayesbench.classical.interval import critical, satterthwaite
+from bayesbench.classical.means import effective_count
+from bayesbench.data.arrays import Floats
+
+DRAWS = 4000
+_NODES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A study to run: replicates for each of the pilot's scenarios, or for ``scenarios`` new ones."""
+
+    replicates: Floats
+    scenarios: int
+    shared_seeds: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """A future study: the pilot's plug-in half-width, and draws of its half-width and true SE."""
+
+    typical: float
+    half_width: Floats
+    se: Floats
+
+
+class Pilot(Protocol):
+    """Forecasts take the pilot's estimates as exact unless ``uncertain``."""
+
+    def forecast(self, layout: Layout, level: float, uncertain: bool) -> Forecast:
+        """Predict the interval that ``layout`` would give."""
+
+
+class Noise:
+    """Random numbers that every design reuses, so that a larger design never looks worse."""
+
+    def __init__(self, rng: Generator) -> None:
+        self.nodes = rng.permuted(np.tile(np.arange(DRAWS) % _NODES, (3, 1)), axis=1)
+        self.normal = rng.standard_normal((2, DRAWS))
+
+    def mean_square(self, df: float, stream: int) -> Floats:
+        """Draws of a chi-squared variable over its degrees of freedom."""
+        if df > 1e9:
+            return np.ones(DRAWS)
+        return np.asarray(
+            special.chdtri(df, (np.arange(_NODES) + 0.5) / _NODES)[self.nodes[stream]] / df
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class MeansPilot:
+    """A pilot for t intervals. ``tau_squared`` holds draws, if the population is the target."""
+
+    streams: tuple[Stream, ...]
+    weights: Floats
+    test_share: float | None
+    noise: Noise
+    tau_squared: Floats | None = None
+
+    @cached_property
+    def variance(self) -> Floats:
+        """Of one replicate's contrast, by scenario."""
+        return np.asarray(np.sum([stream.moments.variance for stream in self.streams], axis=0))
+
+    @cached_property
+    def df(self) -> Floats:
+        """Behind each variance."""
+        moments = [stream.moments for stream in self.streams]
+        return np.maximum(satterthwaite([m.variance for m in moments], [m.df for m in moments]), 1)
+
+    @cached_property
+    def moderated(self) -> Floats:
+        """The variances shrunk toward each other, with the same weighted total.
+
+        Allocating by raw variances starves the scenarios that only looked steady in the pilot.
+        """
+        if len(self.variance) == 1 or not self.variance.any():
+            return self.variance
+        logs = np.log(np.maximum(self.variance, self.variance[self.variance > 0].min()))
+        by_chance = special.polygamma(1, np.minimum(self.df * self.tail_factor, 1e9) / 2)
+        real = max(logs.var(ddof=1) - by_chance.mean(), by_chance.mean() / len(logs))
+        shrunk = np.exp(logs.mean() + (logs - logs.mean()) * real / (real + by_chance))
+        return np.asarray(shrunk * (self.weights**2 @ self.variance) / (self.weights**2 @ shrunk))
+
+    @cached_property
+    def tail_factor(self) -> float:
+        """Heavy tails make a variance as uncertain as if its df were this many times as large."""
+        residuals = [stream.residuals for stream in self.streams if stream.residuals]
+        return 2 / (2 + max([0.0, *(x.shape().clear_kurtosis for x in residuals)]))
+
+    @cached_property
+    def inflation(self) -> float:
+        """What shared seeds did to the variance of the pilot's average."""
+        targets = [stream.target(self.weights) for stream in self.streams]
+        independent = sum(
+            target.variance / target.inflation for target in targets if target.variance
+        )
+        return sum(target.variance for target in targets) / independent if independent else 1.0
+
+    @cached_property
+    def plug_in_tau_squared(self) -> float:
+        """The spread of the scenario means beyond their own Monte Carlo error."""
+        first, *other = (stream.moments for stream in self.streams)
+        means = first.mean - sum(x.mean for x in other)
+        own = sum(stream.moments.error.mean() - stream.covariance() for stream in self.streams)
+        return max(float(means.var(ddof=1) - own), 0.0)
+
+    def forecast(self, layout: Layout, level: float, uncertain: bool) -> Forecast:
+        """Predict the interval that ``layout`` would give."""
+        variance = self.moderated if uncertain and np.ptp(layout.replicates) else self.variance
+        count = effective_count(layout.replicates, self.test_share)
+        terms = self.weights**2 * variance / count
+        own_df = (layout.replicates - 1) * len(self.streams)
+        error, df = float(terms.sum()), float(satterthwaite(terms, np.maximum(own_df, 1)))
+        pilot_df = float(satterthwaite(terms, self.df))
+        if layout.shared_seeds:
+            error, df = error * self.inflation, float(own_df.max())
+            pilot_df = min(stream.target(self.weights).df for stream in self.streams)
+        doubt = 1 / self.noise.mean_square(pilot_df * self.tail_factor, 0) if uncertain else 1.0
+        true, spread_df = np.full(DRAWS, error) * doubt, df * self.tail_factor
+        if self.tau_squared is not None:
+            # The scenario t: of the error, only the part common to all scenarios escapes 1 / S.
+            size, independent = len(self.weights), float(terms.sum())
+            common = max(error - independent, 0) * size / (size - 1)
+            within = (independent * size - common) / layout.scenarios + common
+            tau_squared = (
+                np.resize(self.tau_squared, DRAWS) if uncertain else self.plug_in_tau_squared
+            )
+            true = np.full(DRAWS, within) * doubt + tau_squared / layout.scenarios
+            error = within + self.plug_in_tau_squared / layout.scenarios
+            df = spread_df = layout.scenarios - 1
+        t = float(critical(level, df))
+        return Forecast(
+            t * error**0.5, t * np.sqrt(true * self.noise.mean_square(spread_df, 1)), np.sqrt(true)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class CountsPilot:
+    """A pilot for Tango's and Wilson's intervals, on outcomes of -1, 0 and 1 times ``unit``.
+
+    ``stratified`` is the average's true variance over that of a simple random sample, and
+    ``credited`` the same ratio as the interval assumes it; both with independent seeds.
+    """
+
+    shares: Floats
+    share_draws: Floats
+    weights: Floats
+    unit: float
+    stratified: float
+    credited: float
+    inflation: float
+    test_share: float | None
+    noise: Noise
+
+    def forecast(self, layout: Layout, level: float, uncertain: bool) -> Forecast:
+        """Predict the interval that ``layout`` would give."""
+        n = 1 / (self.weights**2 / effective_count(layout.replicates, self.test_share)).sum()
+        true_ratio = self.stratified * (self.inflation if layout.shared_seeds else 1)
+        trials = n / (max(true_ratio, self.credited) if layout.shared_seeds else self.credited)
+        up, down = self.share_draws if uncertain else np.tile(self.shares[:, None], DRAWS)
+        se = np.sqrt(_variance(up, down) * true_ratio / n)
+        discordant = np.minimum(up + down, 1)
+        seen = discordant + np.sqrt(discordant * (1 - discordant) / n) * self.noise.normal[0]
+        # The future's net share, given its discordant share.
+        direction = (up - down) / np.maximum(discordant, 1e-300)
+        seen = seen.clip(0, 1)
+        net = (
+            seen * direction
+            + np.sqrt(seen * (1 - np.minimum(direction**2, 1)) / n) * self.noise.normal[1]
+        )
+        z_squared = float(critical(level)) ** 2 / trials
+
+        def half_width(variance: Floats) -> Floats:
+            return np.asarray(
+                self.unit * np.sqrt(z_squared * variance + z_squared**2) / (1 + z_squared)
+            )
+
+        typical = float(half_width(_variance(*self.shares)))
+        return Forecast(typical, half_width(np.maximum(seen - net**2, 0)), self.unit * se)
+
+
+def _variance(up: Floats, down: Floats) -> Floats:
+    return np.maximum(up + down - (up - down) ** 2, 0)
+
+
+def counts_pilot(
+    outcomes: Stream,
+    up: float,
+    down: float,
+    weights: Floats,
+    unit: float,
+    credit: str,
+    test_share: float | None,
+    rng: Generator,
+) -> CountsPilot:
+    """``credit`` says when the interval takes credit for stratification: "always" or "never"."""
+    nominal, target = outcomes.nominal_trials(weights), outcomes.target(weights)
+    simple = unit**2 * float(_variance(np.array(up), np.array(down))) / nominal
+    stratified = (
+        target.variance / target.inflation / simple
+        if simple and target.variance and len(weights) > 1
+        else 1.0
+    )
+    worth = nominal / (stratified * target.inflation or 1)
+    tied = max(1 - up - down, 0)
+    draws = rng.dirichlet([worth * up + 0.5, worth * down + 0.5, worth * tied + 1e-9], DRAWS).T[:2]
+    credited = stratified if credit == "always" else 1.0
+    return CountsPilot(
+        np.array([up, down]),
+        draws,
+        weights,
+        unit,
+        stratified,
+        credited,
+        target.inflation,
+        test_share,
+        Noise(rng),
+    )

@@ -1,0 +1,169 @@
+"""Size each way of growing a study until it reaches a goal or uses up a budget."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesbench.analysis import tables
+from bayesbench.analysis.planning.goal import Goal
+from bayesbench.analysis.planning.pilot import Layout
+from bayesbench.analysis.result import Plottable
+from bayesbench.analysis.tables import Row
+from bayesbench.classical.planning import smallest
+from bayesbench.data import checks
+from bayesbench.data.arrays import Floats
+
+_LARGEST = 10**10
+APPROACHES = {"plug_in": False, "posterior": True}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan(Plottable):
+    """Designs for a fresh study, each sized two ways.
+
+    ``plug_in`` takes the pilot's estimates as exact; ``posterior`` allows for their uncertainty.
+    ``chance`` always allows for it. Plots: budget.
+    """
+
+    goal: str
+    rows: pd.DataFrame
+    allocations: pd.DataFrame
+    curve: pd.DataFrame
+    half_width: float | None
+    budget: float | None
+    seed: int
+
+    def summary(self) -> pd.DataFrame:
+        """One row for each design and approach; ``replicates`` is per scenario, on average."""
+        return self.rows.copy()
+
+    def best(self, approach: str = "posterior") -> pd.Series:
+        """The cheapest design that reaches the goal or, if none does, the one that comes nearest."""
+        checks.one_of("approach", approach, list(APPROACHES))
+        rows = self.rows.xs(approach, level="approach")
+        if rows["reached"].any():
+            return rows.loc[rows.loc[rows["reached"], "cost"].idxmin()]
+        return rows.loc[rows["half_width"].idxmin()]
+
+    def allocation(self) -> pd.DataFrame:
+        """The replicates in each scenario, for designs on the pilot's own scenarios."""
+        return self.allocations.copy()
+
+
+# A way of growing: the layout at each size from 2 up, given whether the pilot is uncertain.
+Growth = Callable[[int, bool], Layout]
+
+
+@dataclass(frozen=True, eq=False)
+class Planner:
+    """``replicate_cost`` has one entry per scenario of the pilot."""
+
+    goal: Goal
+    has_goal: bool
+    budget: float | None
+    replicate_cost: Floats
+    scenario_cost: float
+    relative: bool
+
+    def cost(self, layout: Layout) -> float:
+        """In the units of the two costs."""
+        each = float((layout.replicates * self.replicate_cost).mean()) + self.scenario_cost
+        return layout.scenarios * each
+
+    def _width(self, layout: Layout) -> float:
+        typical = self.goal.pilot.forecast(layout, self.goal.level, False).typical
+        return float(np.expm1(typical)) if self.relative else typical
+
+    def _size(self, grow: Growth, uncertain: bool) -> tuple[int | None, bool]:
+        """The size to run, if there is one, and whether it reaches the goal."""
+        needed = None
+        if self.has_goal and self.goal.met(grow(_LARGEST, uncertain), uncertain):
+            needed = smallest(lambda n: self.goal.met(grow(n, uncertain), uncertain), 2, _LARGEST)
+        if (budget := self.budget) is None:
+            return needed, needed is not None
+        too_dear = (
+            smallest(lambda n: self.cost(grow(n, uncertain)) > budget, 2, _LARGEST) or _LARGEST
+        )
+        if needed is not None and needed < too_dear:
+            return needed, True
+        return (too_dear - 1 if too_dear > 2 else None), False
+
+    def _row(self, layout: Layout, finite: bool, reached: bool) -> Row:
+        size = {
+            "scenarios": layout.scenarios,
+            "replicates": layout.replicates.mean(),
+            "total_replicates": round(layout.scenarios * layout.replicates.mean()),
+            "cost": self.cost(layout),
+        }
+        if not finite:
+            size = {
+                name: np.inf if value >= _LARGEST / 1e6 else value for name, value in size.items()
+            }
+            size |= {"total_replicates": np.inf, "cost": np.inf}
+        chance = self.goal.success(layout, True) if self.has_goal else np.nan
+        return size | {"half_width": self._width(layout), "chance": chance, "reached": reached}
+
+    def plan(
+        self, designs: Mapping[str, Growth], labels: pd.Index | None, goal: str, seed: int
+    ) -> Plan:
+        """Size every design. ``labels`` names the scenarios, if they are the pilot's own."""
+        rows: dict[tuple[str, ...], Any] = {}
+        allocations = {}
+        for name, grow in designs.items():
+            for approach, uncertain in APPROACHES.items():
+                size, reached = self._size(grow, uncertain)
+                if size is None and self.budget is not None:
+                    continue
+                layout = grow(size or _LARGEST, uncertain)
+                rows[name, approach] = self._row(layout, size is not None, reached)
+                if size and labels is not None:
+                    allocations[name, approach] = layout.replicates.astype(int)
+        if not rows:
+            cheapest = min(self.cost(grow(2, False)) for grow in designs.values())
+            raise ValueError(
+                f"The smallest design costs {cheapest:g}, more than the budget of {self.budget:g}."
+            )
+        table = tables.from_rows(rows, ["design", "approach"])
+        columns = (
+            pd.MultiIndex.from_tuples(allocations, names=["design", "approach"])
+            if allocations
+            else None
+        )
+        allocated = (
+            pd.DataFrame(np.transpose(list(allocations.values())), labels, columns)
+            if allocations
+            else pd.DataFrame()
+        )
+        half_width = self.goal.half_width and float(
+            np.expm1(self.goal.half_width) if self.relative else self.goal.half_width
+        )
+        return Plan(
+            goal,
+            table,
+            allocated,
+            self._curve(designs, table["cost"]),
+            half_width,
+            self.budget,
+            seed,
+        )
+
+    def _curve(self, designs: Mapping[str, Growth], costs: pd.Series) -> pd.DataFrame:
+        """Plug-in half-widths, from well below the planned costs to well above."""
+        finite, points = costs[np.isfinite(costs)], []
+        for name, grow in designs.items():
+            least = self.cost(grow(2, False))
+            low, high = (
+                (finite.min() / 10, finite.max() * 4) if len(finite) else (least, 1e3 * least)
+            )
+            for cost in np.geomspace(max(low, least), max(high, 4 * least), 24):
+                size = smallest(
+                    lambda n, c=cost, g=grow: self.cost(g(n, False)) >= c * (1 - 1e-9), 2, _LARGEST
+                )  # type: ignore[misc]
+                layout = grow(size or _LARGEST, False)
+                points.append((name, self.cost(layout), self._width(layout)))
+        return pd.DataFrame(points, columns=["design", "cost", "half_width"]).drop_duplicates(
+            ignore_index=True
+        )

@@ -1,0 +1,1 @@
+"""Would another defensible choice have changed the conclusion?"""

@@ -1,0 +1,319 @@
+"""Plots of a comparison."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayesbench.analysis.comparison import Comparison
+from bayesbench.analysis.contrast import linearised
+from bayesbench.analysis.factors import factor_values
+from bayesbench.data.arrays import Floats
+from bayesbench.data.runs import Runs
+from bayesbench.models.problem import CONSTANTS
+from bayesbench.output.plots import style
+from bayesbench.output.plots.style import APPROACH, BLUE, FONT, GREY, INK, PALE, ROW, WIDTH, Canvas
+from bayesbench.output.words.comparison import claim
+from bayesbench.output.words.design import percent
+
+_MOST_NAMED = 40
+_OFFSET = {"classical": -0.17, "posterior": 0.17}
+
+
+def _contrast_label(fit: Comparison) -> str:
+    design, ratio = fit.contrast.design, fit.contrast.ratio
+    side = ("above 1", "below 1") if ratio else ("positive", "negative")
+    units = f", {design.units}" if design.units and not ratio else ""
+    return f"{fit.a} {'/' if ratio else '-'} {fit.b} ({design.score}{units}); {side[design.sign < 0]} favours {fit.a}"
+
+
+def _mark_null(ax: Axes, fit: Comparison, which: str) -> None:
+    """Draw no difference and the margin, and set the axis's scale."""
+    line, band = (ax.axvline, ax.axvspan) if which == "x" else (ax.axhline, ax.axhspan)
+    line(float(fit.contrast.ratio), color=INK, linewidth=0.7, zorder=1)
+    if fit.contrast.ratio:
+        style.logarithmic(ax, which)
+    if margin := fit.request.margin:
+        limits = (1 / (1 + margin), 1 + margin) if fit.contrast.ratio else (-margin, margin)
+        band(*limits, color=PALE, alpha=0.5, linewidth=0, zorder=0, label="margin")
+
+
+def _require_scenarios(fit: Comparison) -> None:
+    if len(fit.contrast.scenarios) == 1 or not fit.contrast.replicated:
+        raise ValueError("This plot needs several scenarios, with replicates. Try kind='forest'.")
+
+
+def forest(fit: Comparison, canvas: Canvas, level: float = 0.95) -> Axes:
+    """Each scenario, then the averages. Scenarios too many to name are sorted instead."""
+    scenarios, summary = fit.scenarios(level), fit.summary(level)
+    targets = [target for target in fit.targets if target != "win_rate"]
+    count = len(fit.contrast.scenarios) * (len(fit.contrast.scenarios) > 1)
+    ax = canvas(WIDTH, 1.6 + 1.15 * ROW * ((count if count <= _MOST_NAMED else 14) + len(targets)))
+    named = count <= min(_MOST_NAMED, style.rows_that_fit(ax) - len(targets) - 1)
+    span = count if named else 14
+    order = np.argsort(np.argsort(fit.contrast.moments.mean, kind="stable"))
+    y = np.arange(count) if named else order * (span - 1) / (count - 1)
+    below = span + 0.4 * bool(count) + np.arange(len(targets))
+    for approach, offset in _OFFSET.items():
+        if count and approach in scenarios.index.unique("approach"):
+            shift = offset * (1 if named else span / count)
+            style.intervals(
+                ax, scenarios.xs(approach, level="approach"), y + shift, approach, not named
+            )
+        style.intervals(
+            ax, summary.xs(approach, level="approach").loc[targets], below + offset, approach
+        )
+    names = (
+        list(fit.contrast.scenarios.labels[:count]) if named else [f"{count:,} scenarios, sorted"]
+    )
+    style.label_rows(ax, [*(y if named else [span / 2]), *below], [*names, *targets])
+    for label in ax.get_yticklabels()[-len(targets) :]:
+        label.set_fontweight("bold")
+    if count:
+        ax.axhline(span - 0.3, color=PALE, linewidth=0.8)
+    ax.set_ylim(below[-1] + 0.6, -0.6)
+    _mark_null(ax, fit, "x")
+    style.titled(ax, f"{claim(fit, summary)} ({percent(level)} intervals)", _contrast_label(fit))
+    style.legend(ax)
+    return ax
+
+
+def _paired_differences(fit: Comparison) -> tuple[Runs, Floats]:
+    runs = fit.contrast.runs
+    if runs is None or not runs.design.paired:
+        raise ValueError("This plot needs paired replicates. Try kind='forest'.")
+    return runs, -np.diff(linearised(runs, fit.contrast.ratio))[:, 0]
+
+
+def _difference_label(fit: Comparison) -> str:
+    return f"linearised log({fit.a} / {fit.b})" if fit.contrast.ratio else _contrast_label(fit)
+
+
+def differences(fit: Comparison, canvas: Canvas) -> Axes:
+    """Every paired difference by scenario or, if there are too many, their histogram."""
+    runs, values = _paired_differences(fit)
+    count = len(runs.scenarios)
+    dots = 1 < count <= _MOST_NAMED and len(values) <= 20_000
+    ax = canvas(WIDTH, 1.6 + ROW * count if dots else 3.2)
+    if dots and count <= style.rows_that_fit(ax):
+        jitter = np.random.default_rng(0).uniform(-0.28, 0.28, len(values))
+        ax.plot(
+            values,
+            runs.scenario + jitter,
+            ".",
+            color=GREY,
+            markersize=2.5,
+            alpha=0.6,
+            label="replicate",
+        )
+        ax.plot(
+            fit.contrast.moments.mean,
+            range(count),
+            "|",
+            color=BLUE,
+            markersize=11,
+            markeredgewidth=2,
+            label="mean",
+        )
+        style.label_rows(ax, range(count), runs.scenarios.labels)
+        ax.set_ylim(count - 0.4, -0.6)
+        style.titled(ax, "Paired differences", _difference_label(fit))
+    else:
+        ax.hist(
+            values,
+            bins=int(np.clip(2 * np.sqrt(len(values)), 5, 80)),
+            color=GREY,
+            log=len(values) > 1000,
+        )
+        ax.axvline(
+            float(fit.contrast.weights @ fit.contrast.moments.mean),
+            color=BLUE,
+            linestyle="--",
+            label="mean",
+        )
+        style.titled(ax, "Paired differences", _difference_label(fit), "replicates")
+    ax.axvline(0, color=INK, linewidth=0.7)
+    style.legend(ax)
+    return ax
+
+
+def drift(fit: Comparison, canvas: Canvas) -> Axes:
+    """The weighted contrast along the order of the replicates, in at most 200 blocks."""
+    runs, values = _paired_differences(fit)
+    weights, means, counts = (
+        fit.contrast.weights,
+        fit.contrast.moments.mean,
+        runs.counts[runs.scenario, 0],
+    )
+    blocks = min(int(counts.max()), 200)
+    block = ((np.arange(len(values)) - runs.starts[runs.scenario] + 0.5) / counts * blocks).astype(
+        int
+    )
+    share = weights[runs.scenario] / counts
+    mass, excess = (
+        np.bincount(block, share * x, blocks) for x in (1, values - means[runs.scenario])
+    )
+    x, estimate, used = (np.arange(blocks) + 1) * counts.max() / blocks, weights @ means, mass > 0
+    ax = canvas(WIDTH, 3.2)
+    ax.plot(
+        x[used],
+        estimate + excess[used] / mass[used],
+        ".",
+        color=GREY,
+        markersize=4,
+        label="weighted average",
+    )
+    ax.plot(
+        x[used],
+        estimate + excess[used].cumsum() / mass[used].cumsum(),
+        color=BLUE,
+        label="running estimate",
+    )
+    ax.axhline(0, color=INK, linewidth=0.7)
+    style.titled(
+        ax, "Drift against replicate order", "replicate, in sorted order", _difference_label(fit)
+    )
+    style.legend(ax)
+    return ax
+
+
+def shrinkage(fit: Comparison, canvas: Canvas) -> Axes:
+    """How far each scenario's estimate moves, against its standard error."""
+    _require_scenarios(fit)
+    se, estimates = (
+        np.sqrt(fit.contrast.moments.error),
+        fit.scenarios()["estimate"].to_numpy().reshape(-1, 2),
+    )
+    ax = canvas(WIDTH, 3.8)
+    ax.vlines(se, estimates[:, 0], estimates[:, 1], color=GREY, linewidth=0.6)
+    for column, approach in enumerate(APPROACH):
+        ax.plot(
+            se,
+            estimates[:, column],
+            linestyle="none",
+            markersize=4 if len(se) < 200 else 1.5,
+            label=approach,
+            **APPROACH[approach],
+        )
+    _mark_null(ax, fit, "y")
+    style.titled(
+        ax, "Shrinkage of each scenario", "the scenario's Monte Carlo SE", _contrast_label(fit)
+    )
+    style.legend(ax)
+    return ax
+
+
+def variance(fit: Comparison, canvas: Canvas, level: float = 0.95) -> Axes:
+    """The variance of the scenario means, split into heterogeneity and Monte Carlo error."""
+    _require_scenarios(fit)
+    share = fit.heterogeneity(level).loc["heterogeneity_share"]
+    ax, y = canvas(WIDTH, 2.1), range(len(share))
+    ax.barh(y, share["estimate"], 0.6, color="#7FB8D8", label="between scenarios")
+    ax.barh(
+        y,
+        1 - share["estimate"],
+        0.6,
+        share["estimate"],
+        color="white",
+        edgecolor=GREY,
+        hatch="///",
+        linewidth=0.5,
+        label="Monte Carlo error",
+    )
+    ax.hlines(
+        y,
+        share["lower"],
+        share["upper"],
+        color=INK,
+        linewidth=2,
+        label=f"{percent(level)} interval",
+    )
+    style.label_rows(ax, y, share.index)
+    ax.set(xlim=(0, 1), ylim=(len(share) - 0.5, -0.5))
+    style.titled(ax, "Why the scenario means differ", "share of their variance")
+    style.legend(ax)
+    return ax
+
+
+def tau(fit: Comparison, canvas: Canvas, level: float = 0.95) -> Axes:
+    """The prior and posterior of the SD between scenarios, above the classical interval."""
+    _require_scenarios(fit)
+    draws, model = fit.draws_of("tau"), fit.request.model
+    if not draws.any():
+        raise ValueError("The contrast is constant, so tau is exactly 0.")
+    classical = fit.heterogeneity(level).loc["tau"].iloc[:1]
+    edges = np.linspace(0, 1.25 * np.quantile(draws, 0.97), 51)
+    heights = np.histogram(draws, edges)[0] / len(draws) / edges[1]
+    x = np.linspace(edges[1] / 2, edges[-1], 200)
+    if model.tau:
+        prior = np.exp(model.tau.table().at(x))
+    elif model.adaptive or not fit.fitted.parameters:
+        prior = 1 / x
+    else:
+        floor = np.exp(np.log(fit.evidence.independent_part.error).mean() / 2)
+        prior = np.exp(CONSTANTS.log_spread_prior(np.arcsinh(x / floor))) / np.hypot(floor, x)
+    if not model.tau:
+        prior *= heights.max() / 4 / np.interp(np.median(draws), x, prior)
+    ax, top = canvas(WIDTH, 3.2), 1.1 * heights.max()
+    ax.stairs(heights, edges, fill=True, color="#7FB8D8", label="posterior")
+    ax.plot(
+        x,
+        prior,
+        color=INK,
+        linestyle="--",
+        linewidth=1,
+        label="prior" + " (rescaled)" * (not model.tau),
+    )
+    style.intervals(ax, classical, [-0.06 * top], "classical")
+    ax.set(xlim=(0, edges[-1]), ylim=(-0.12 * top, top), yticks=[])
+    style.titled(
+        ax, "The SD between scenarios", "tau" + ", of log ratios" * fit.contrast.ratio, "density"
+    )
+    style.legend(ax)
+    return ax
+
+
+def by_factor(
+    fit: Comparison, canvas: Canvas, factor: str | None = None, level: float = 0.95
+) -> Axes:
+    """The scenarios' contrasts against one factor, with the average at each of its levels."""
+    _require_scenarios(fit)
+    settings = fit.factors.settings if fit.factors else fit.contrast.scenarios.factors
+    factor = str(settings.columns[0]) if factor is None else factor
+    values = factor_values(fit.contrast, factor)
+    levels, code = np.unique(values.to_numpy(), return_inverse=True)
+    continuous = values.dtype.kind == "f" and len(levels) > 8
+    position = levels.astype(float) if continuous else np.arange(len(levels))
+    members = np.eye(len(levels))[code] if len(levels) <= _MOST_NAMED else None
+    ax, show = canvas(WIDTH, 3.6), np.exp if fit.contrast.ratio else np.asarray
+    jitter = 0 if continuous else np.random.default_rng(0).uniform(-0.3, -0.08, len(code))
+    size = 3.5 if len(code) < 200 else 1.5
+    ax.plot(
+        position[code] + jitter,
+        show(fit.contrast.moments.mean),
+        linestyle="none",
+        markersize=size,
+        label="scenario mean",
+        **APPROACH["classical"],
+    )
+    if members is not None:
+        averages = show(fit.draws_of("effect") @ (members / members.sum(axis=0)))
+        lower, median, upper = np.quantile(
+            averages, [(1 - level) / 2, 0.5, (1 + level) / 2], axis=0
+        )
+        ax.errorbar(
+            position,
+            median,
+            [median - lower, upper - median],
+            linestyle="none",
+            markersize=5,
+            label="posterior average",
+            **APPROACH["posterior"],
+        )
+    if not continuous:
+        names = [style.plain(f"{x:g}" if isinstance(x, float) else x, 20) for x in levels]
+        crowded = len(names) * max(map(len, names)) > 70
+        shown = slice(None, None, -(-len(names) // _MOST_NAMED))
+        ax.set_xticks(position[shown], names[shown], rotation=90 * crowded, fontsize=FONT)
+    _mark_null(ax, fit, "y")
+    style.titled(ax, f"The contrast by {factor}", factor, _contrast_label(fit))
+    style.legend(ax)
+    return ax

@@ -1,0 +1,217 @@
+"""Plots of a ranking. Beyond forty methods, they show the leading forty."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayesbench.analysis.ranking.result import Ranking
+from bayesbench.data.arrays import Floats, Label
+from bayesbench.output.plots import style
+from bayesbench.output.plots.style import BLUE, FONT, GREY, INK, ORANGE, PALE, ROW, WIDTH, Canvas
+from bayesbench.output.words import design as phrases
+
+_MOST_SHOWN = 40
+
+
+def _leaders(ranking: Ranking, ax: Axes | None = None) -> tuple[list[Label], str]:
+    """The methods that fit, and words for the title if that is not all of them."""
+    most = min(_MOST_SHOWN, max(style.rows_that_fit(ax), 2)) if ax else _MOST_SHOWN
+    cut = len(ranking.methods) > most
+    return ranking.methods[:most], f" (the top {most} of {len(ranking.methods)})" * cut
+
+
+def _score_label(ranking: Ranking) -> str:
+    return f"{'geometric ' * ranking.field.ratio}mean {phrases.score(ranking.field.runs.design)}"
+
+
+def ranks(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
+    """Each mean with its own interval, and its simultaneous rank set."""
+    ax = canvas(WIDTH, 1.5 + 0.9 * ROW * len(_leaders(ranking)[0]))
+    methods, cut = _leaders(ranking, ax)
+    table, y = (
+        ranking.summary(level).xs("classical", level="approach").iloc[: len(methods)],
+        np.arange(len(methods)),
+    )
+    for chosen, approach, label in (
+        (table["in_best_set"], "posterior", "may be best"),
+        (~table["in_best_set"], "classical", "shown not to be"),
+    ):
+        if chosen.any():
+            style.intervals(ax, table[chosen], y[chosen], approach, centre="mean")
+            ax.lines[-1].set_label(label)
+    style.label_rows(ax, y, methods)
+    ax.set_ylim(len(y) - 0.4, -0.6)
+    ax.grid(axis="y", color=PALE, linewidth=0.4)
+    for row, (low, high) in enumerate(table[["rank_lower", "rank_upper"]].to_numpy()):
+        text = f"rank {low}" + f" to {high}" * bool(high > low)
+        ax.annotate(
+            text, (1.02, row), xycoords=("axes fraction", "data"), va="center", fontsize=FONT
+        )
+    if ranking.field.ratio:
+        style.logarithmic(ax, "x")
+    style.titled(ax, f"Means and {phrases.percent(level)} rank sets{cut}", _score_label(ranking))
+    style.legend(ax)
+    return ax
+
+
+def _matrix(ax: Axes, values: Floats, methods: list[Label], label: str, **colours: Any) -> None:
+    size = len(methods)
+    edges = np.arange(size + 1) - 0.5
+    mesh = ax.pcolormesh(edges, edges, values, edgecolors="white", linewidth=0.4, **colours)
+    bar = ax.figure.colorbar(mesh, ax=ax, shrink=min(1, 14 / size), aspect=25)
+    bar.set_label(style.caption(label, 34), fontsize=FONT)
+    bar.ax.tick_params(labelsize=FONT)
+    style.label_rows(ax, range(size), methods)
+    ax.set_ylim(size - 0.5, -0.5)
+
+
+def probabilities(ranking: Ranking, canvas: Canvas) -> Axes:
+    """The posterior probability of each rank for each method's mean."""
+    ax = canvas(WIDTH, 1.7 + 0.8 * ROW * max(len(_leaders(ranking)[0]), 4))
+    methods, cut = _leaders(ranking, ax)
+    size = len(methods)
+    values = ranking.rank_probabilities().to_numpy()[:size, :size]
+    _matrix(ax, values, methods, "posterior probability", cmap="Blues", vmin=0, vmax=1)
+    for (row, column), value in np.ndenumerate(values if size <= 10 else []):
+        if value >= 0.005:
+            ax.text(
+                column,
+                row,
+                f"{value:.2f}",
+                ha="center",
+                va="center",
+                fontsize=FONT - 1,
+                color="white" if value > 0.55 else INK,
+            )
+    ticks = np.arange(0, size, -(-size // 14))
+    ax.set_xticks(ticks, ticks + 1)
+    style.titled(ax, f"Rank probabilities{cut}", "rank of the mean")
+    return ax
+
+
+def contrasts(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
+    """The size of every contrast, with a triangle where its simultaneous interval excludes none."""
+    ax = canvas(
+        WIDTH + 0.04 * len(_leaders(ranking)[0]),
+        2.7 + 0.72 * ROW * max(len(_leaders(ranking)[0]), 6),
+    )
+    methods, cut = _leaders(ranking, ax)
+    size, claims = len(methods), ranking.claims
+    means = ranking.field.means[:size]
+    label = (
+        "absolute log ratio"
+        if ranking.field.ratio
+        else f"absolute difference in {ranking.field.runs.design.score}"
+    )
+    _matrix(
+        ax,
+        np.abs(means[:, None] - means),
+        methods,
+        label,
+        cmap="Blues",
+        vmin=0,
+        vmax=1.7 * np.ptp(means) or 1,
+    )
+    better = claims.clearly_better(
+        "classical", claims.pair_level("classical", "max_t", level, None)
+    )[:size, :size]
+    marks = {
+        "linestyle": "none",
+        "markersize": np.clip(150 / size, 3.5, 7),
+        "color": INK,
+        "markeredgewidth": 0.6,
+    }
+    ax.plot(*np.nonzero(better.T), marker="^", label="row is better", **marks)
+    ax.plot(*np.nonzero(better), marker="v", markerfacecolor="white", label="row is worse", **marks)
+    ax.set_xticks(range(size), [style.plain(x, 24) for x in methods], rotation=90)
+    style.titled(ax, f"Contrasts, {phrases.percent(level)} simultaneous{cut}")
+    style.legend(ax)
+    return ax
+
+
+def cost(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
+    """Mean score against mean cost, with the Pareto front."""
+    costs = ranking.costs(level=level).xs("mean", level="measure")
+    ax = canvas(WIDTH, max(3.8, 1.4 + 0.7 * ROW * len(_leaders(ranking)[0])))
+    methods, cut = _leaders(ranking, ax)
+    scores = ranking.summary(level).xs("classical", level="approach").iloc[: len(methods)]
+    costs, front = (
+        costs.iloc[: len(methods)],
+        ranking.pareto(resamples=100)["on_front"].to_numpy()[: len(methods)],
+    )
+    x, y = costs["estimate"].to_numpy(), scores["mean"].to_numpy()
+    ax.hlines(y, np.maximum(costs["lower"], x / 3), costs["upper"], color=GREY, linewidth=0.8)
+    ax.vlines(x, scores["lower"], scores["upper"], color=GREY, linewidth=0.8)
+    order = np.flatnonzero(front)[np.argsort(x[front])]
+    ax.plot(
+        x[order],
+        y[order],
+        "o-",
+        drawstyle="steps-post",
+        color=BLUE,
+        linewidth=1,
+        label="on the Pareto front",
+    )
+    ax.plot(x[~front], y[~front], "s", color=ORANGE, markerfacecolor="white", label="dominated")
+    if x.min() > 0 and x.max() > 20 * x.min():
+        style.logarithmic(ax, "x")
+    # Names stand in a column, in the order of their points, so that none can overlap.
+    for slot, j in enumerate(np.argsort(y, kind="stable")):
+        place, line = (
+            (1.04, (slot + 0.5) / len(y)),
+            {"arrowstyle": "-", "color": "#BBBBBB", "linewidth": 0.5, "relpos": (0, 0.5)},
+        )
+        ax.annotate(
+            style.plain(methods[j], 28),
+            (x[j], y[j]),
+            place,
+            textcoords="axes fraction",
+            va="center",
+            fontsize=FONT,
+            arrowprops=line,
+            zorder=1,
+        )
+    style.titled(
+        ax, f"Score against cost{cut}", f"mean {ranking.request.cost}", _score_label(ranking)
+    )
+    style.legend(ax)
+    return ax
+
+
+def profile(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
+    """The share of runs better than each threshold, for the leading methods."""
+    table, methods = (
+        ranking.profile(resamples=500, level=level),
+        ranking.methods[: style.MOST_SERIES],
+    )
+    ax = canvas(WIDTH, 3.8)
+    for i, method in enumerate(methods):
+        rows = table.loc[method]
+        ax.fill_between(
+            rows.index,
+            rows["lower"],
+            rows["upper"],
+            color=style.series(i)["color"],
+            alpha=0.12,
+            linewidth=0,
+        )
+        ax.plot(
+            rows.index,
+            rows["estimate"],
+            label=style.named(method),
+            linewidth=1.2,
+            **style.series(i),
+        )
+    cut = f" (the top {len(methods)} of {len(ranking.methods)})" * (
+        len(methods) < len(ranking.methods)
+    )
+    ax.set_ylim(0, 1.02)
+    style.titled(
+        ax,
+        f"Performance profiles{cut}",
+        phrases.score(ranking.field.runs.design),
+        "share of runs that are better",
+    )
+    style.legend(ax)
+    return ax

@@ -1,0 +1,76 @@
+"""A sensitivity sweep in words."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from bayesbench.analysis.sensitivity.sweep import BASELINE, Sensitivity
+from bayesbench.data.checks import counted
+from bayesbench.output import digits
+from bayesbench.output.page import Block, Heading, Paragraph, Table, Terms
+
+
+def page(result: Sensitivity) -> Iterator[Block]:
+    """How many choices changed a conclusion, the range along each axis, and the flips."""
+    rows, flips = result.rows, result.flips()
+    tried, flipped = (len(x.index.droplevel([2, 3]).unique()) for x in (rows, flips))
+    yield Heading(f"Sensitivity of {result.subject}")
+    if flipped:
+        same = len(flips[~flips["changes_question"]].index.droplevel([2, 3]).unique())
+        yield Paragraph(
+            f"Of {counted(tried - 1, 'other choice')}, {flipped:,} changed a conclusion: "
+            f"{same:,} with the same question, and {flipped - same:,} by asking another."
+        )
+    else:
+        yield Paragraph(f"None of {counted(tried - 1, 'other choice')} changed a conclusion.")
+    target = rows.index.get_level_values("target")[0]
+    yield Paragraph(f"The range of the '{target}' estimates along each axis:")
+    yield _ranges(rows, target)
+    if flipped:
+        yield Paragraph("Changed conclusions:")
+        yield _flips(flips)
+    if result.skipped:
+        yield Terms(
+            [
+                (
+                    "skipped",
+                    "; ".join(f"{axis} ({why})" for axis, why in result.skipped.items()) + ".",
+                )
+            ]
+        )
+
+
+def _ranges(rows: pd.DataFrame, target: str) -> Table:
+    chosen, cells = rows.xs(target, level="target"), {}
+    for axis, part in chosen.groupby(level="axis", sort=False):
+        show = digits.Precision.of(part["se"], part["estimate"])
+        row = {"choices": "" if axis == "baseline" else str(len(part) // 2)}
+        for approach, values in part["estimate"].groupby(level="approach", sort=False):
+            row[approach] = " to ".join(dict.fromkeys([show(values.min()), show(values.max())]))
+        changed = rows.loc[axis].query("flipped").index.get_level_values("choice").nunique()
+        question = "other" if part["changes_question"].any() else "same"
+        cells[BASELINE if axis == "baseline" else axis] = row | {
+            "flips": str(changed),
+            "question": question,
+        }
+    cells[BASELINE] |= {"flips": "", "question": ""}
+    return Table.of(pd.DataFrame(cells).T.rename_axis("axis"))
+
+
+def _flips(flips: pd.DataFrame) -> Table:
+    def conclusion(prefix: str) -> pd.Series:
+        verdict = flips[f"{prefix}verdict"].astype(str)
+        return (
+            flips[f"{prefix}winner"].astype(str) + ", " + verdict if "winner" in flips else verdict
+        )
+
+    table = pd.DataFrame(
+        {"reported": conclusion("reported_"), "becomes": conclusion("")}
+    ).reset_index()
+    merged = table.groupby(["axis", "choice", "target", "reported", "becomes"], sort=False)[
+        "approach"
+    ]
+    table = merged.agg(lambda x: "both" if len(x) > 1 else x.iloc[0]).reset_index(
+        ["reported", "becomes"]
+    )
+    return Table.of(table[["approach", "reported", "becomes"]], most=20)
