@@ -18,7 +18,7 @@ from bayesbench.analysis.result import output
 from bayesbench.data import wide
 from bayesbench.data.arrays import Label
 from bayesbench.data.columns import names
-from bayesbench.data.design import Design, Fallback, FailurePolicy
+from bayesbench.data.design import Design, FailurePolicy, Fallback
 from bayesbench.data.read import read_table
 from bayesbench.data.scenarios import Weights
 from bayesbench.data.summaries import SummaryTable

@@ -71,3 +71,17 @@ def row(fit, target="fixed", approach="classical", **options):
 def words(result):
     """Printed output with its line breaks removed."""
     return " ".join(str(result).split())
+
+
+AWKWARD = ["=1+1 é", "_a_b 5% & $x^$", "<script>alert(1)</script>", "[x] a/b|c\\d*#"]
+
+
+def awkward_table():
+    keys = [AWKWARD, [10, 20], AWKWARD[:2], range(6)]
+    table = pd.MultiIndex.from_product(keys, names=["method", "n", "kind", "seed"]).to_frame(
+        index=False
+    )
+    rng = np.random.default_rng(1)
+    table["loss_%"], table["seconds"] = rng.normal(5, 1, len(table)), rng.uniform(1, 2, len(table))
+    table["private"] = "not for sharing"
+    return table.drop(index=3)

@@ -59,3 +59,33 @@ def test_heavy_imports_wait_until_needed():
     used = imported_by("-m", "bayesbench", *COMPARE, "--failures", "drop")
     assert "numba" in used
     assert not used & {"pymc", "arviz", "matplotlib", "nutpie", "formulaic"}
+
+
+def test_rank_and_report(capsys, tmp_path):
+    study = [str(bb.example_path()), *STUDY, "--failures", "fallback:ols", "--seed", "1"]
+    ranking = bb.example_study().rank(seed=1)
+    assert main(["rank", *study]) == 0
+    assert capsys.readouterr().out == f"{ranking}\n"
+    assert main(["rank", *study, "--table", "wins-by-run", "--format", "csv"]) == 0
+    assert capsys.readouterr().out == bb.Table(ranking.wins("run")).to_csv()
+    assert (
+        main(["report", *study, "--cost", "seconds", "--output", str(tmp_path / "out.html")]) == 0
+    )
+    assert "Mean score against mean cost" in (tmp_path / "out.html").read_text("utf-8")
+
+
+def test_calibrate_reads_statistics_decisions_and_counts(capsys, tmp_path):
+    runs = pd.DataFrame({"replicate": range(1000), "t": range(1000)})
+    decisions = runs.merge(pd.DataFrame({"cutoff": [940, 970, 990]}), how="cross").eval(
+        "positive = t > cutoff"
+    )
+    counts = decisions.groupby("cutoff", as_index=False)["positive"].sum().assign(runs=1000)
+    inputs = [
+        (runs[["t"]], ["--candidates", "940,970,990"]),
+        (decisions, ["--decision", "positive"]),
+        (counts, ["--positives", "positive"]),
+    ]
+    for table, options in inputs:
+        table.to_csv(tmp_path / "null.csv", index=False)
+        assert main(["calibrate", str(tmp_path / "null.csv"), *options]) == 0
+        assert "is above 970.0" in capsys.readouterr().out

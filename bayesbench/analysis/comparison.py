@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,12 +18,12 @@ from bayesbench.analysis.factors import Factors
 from bayesbench.analysis.heterogeneity import heterogeneity
 from bayesbench.analysis.planning import of_comparison as planning
 from bayesbench.analysis.planning.plan import Plan
+from bayesbench.analysis.request import Request, resolve_seed
+from bayesbench.analysis.result import Plottable, Sampled
 from bayesbench.analysis.sensitivity import of_comparison
 from bayesbench.analysis.sensitivity.power_scaling import power_scaling
 from bayesbench.analysis.sensitivity.sweep import Sensitivity, sweep
 from bayesbench.analysis.sensitivity.tipping import Groups, Tipping
-from bayesbench.analysis.request import Request, resolve_seed
-from bayesbench.analysis.result import Plottable, Sampled
 from bayesbench.analysis.tables import Row
 from bayesbench.analysis.verdicts import Rule
 from bayesbench.classical.interval import Interval
@@ -33,11 +33,9 @@ from bayesbench.data.runs import match
 from bayesbench.data.table import ScoreTable
 from bayesbench.models.evidence import Evidence
 from bayesbench.models.posterior import Posterior, uses_counts
-from bayesbench.models.stack import arviz_container
 
 if TYPE_CHECKING:
     import xarray as xr
-    from matplotlib.axes import Axes
 
 _COLUMNS = ["estimate", "se", "lower", "upper", "p_better", "interval", "verdict"]
 

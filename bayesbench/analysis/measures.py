@@ -163,6 +163,11 @@ class Measure:
     aim: Callable[[Raw], float] = field(default=lambda raw: 0.0)
 
     @property
+    def needs_other_runs(self) -> bool:
+        """Whether a run's value depends on the rest of its scenario."""
+        return self.values in {_bias_eliminated, _model_se_error_values, _precision_gain_values}
+
+    @property
     def is_share(self) -> bool:
         """Whether it is a proportion."""
         return self.estimate is _share

@@ -17,7 +17,7 @@ from bayesbench.data import checks
 from bayesbench.data.arrays import Floats, Label
 from bayesbench.data.columns import column, names, numbers
 from bayesbench.data.design import Fallback
-from bayesbench.data.runs import match
+from bayesbench.data.runs import failure_counts, match
 from bayesbench.data.table import ScoreTable
 from bayesbench.lazy import load
 
@@ -172,25 +172,39 @@ class Performance(Plottable):
         """One value per run, and the design under which methods are compared on ``measure``."""
         self.estimates(measure)
         definition, raw, table = MEASURES[measure], self.raw, self.table
-        if measure not in {"bias_eliminated_coverage", "model_se_error", "precision_gain"}:
-            # A run's value needs no other run, so each analysis can apply the policy afresh.
-            rows = np.arange(len(table.frame))[:, None]
-            raw = replace(raw, columns={role: x[rows] for role, x in self._by_row.items()})
-            with np.errstate(invalid="ignore"):
-                score = definition.values(raw)[:, 0] + self._failed
-        else:
-            score, present = np.full(len(table.frame), np.nan), ~np.isnan(raw.runs.values)
+        if definition.needs_other_runs:
             with np.errstate(all="ignore"):
-                score[raw.runs.values[present].astype(int)] = definition.values(raw)[present]
+                table = self._matched_table(definition.values(raw))
+        else:
+            # A run's value stands alone, so each analysis can apply the failure policy afresh.
+            raw = replace(raw, columns={role: x[:, None] for role, x in self._by_row.items()})
+            with np.errstate(invalid="ignore"):
+                table = replace(table, score=definition.values(raw)[:, 0] + self._failed)
         aim, name = definition.aim(raw), measure
         if definition.statistic == "distance":
             name = f"squared distance of {measure} from {aim:g}" if aim else f"squared {measure}"
-        return replace(table, frame=table.frame.assign(**{name: score})).redesigned(
+        return replace(table, frame=table.frame.assign(**{name: table.score})).redesigned(
             score=name,
             better=definition.better,
             statistic=definition.statistic,
             aim=aim,
             aim_variance=aim * (1 - aim),
+        )
+
+    def _matched_table(self, values: Floats) -> ScoreTable:
+        """A table of the runs that the failure policy left, which remembers what failed."""
+        table, runs = self.table, self.raw.runs
+        method, row = np.nonzero(~np.isnan(runs.values.T))
+        source = runs.values[row, method].astype(int)
+        failed = failure_counts(runs.methods, runs.tally)
+        caveat = f"{failed}. The failure policy was applied before this measure was computed."
+        return replace(
+            table,
+            design=replace(table.design, caveat=caveat if failed else None),
+            frame=table.frame.iloc[source].reset_index(drop=True),
+            cell=table.cell[source],
+            rows=tuple(np.split(np.arange(len(row)), np.bincount(method).cumsum()[:-1])),
+            score=values[row, method],
         )
 
     def study(self, measure: str) -> "Study":

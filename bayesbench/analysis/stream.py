@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesbench.classical.interval import Interval, critical, satterthwaite, t_interval
+from bayesbench.classical.interval import critical, satterthwaite
 from bayesbench.classical.means import effective_count
 from bayesbench.classical.residuals import Residuals
 from bayesbench.data.arrays import Floats

@@ -28,9 +28,10 @@ FailurePolicy: TypeAlias = str | float | Fallback | None
 class Design:
     """The arguments of `Study` other than the data and weights, checked.
 
-    Only `performance` sets the last three. ``statistic`` is what is compared in each scenario:
+    Only `performance` sets the last four. ``statistic`` is what is compared in each scenario:
     the scores' "mean", "sd" or "root_mean", their mean's squared "distance" from ``aim``, or
     the mean of "influence" values. ``aim_variance`` is a score's variance when on aim, if known.
+    ``caveat`` is a sentence that every analysis must print.
     """
 
     score: str
@@ -48,6 +49,7 @@ class Design:
     statistic: str = "mean"
     aim: float = 0.0
     aim_variance: float = 0.0
+    caveat: str | None = None
 
     def __post_init__(self) -> None:
         checks.one_of("better", self.better, ["higher", "lower"])

@@ -10,7 +10,6 @@ import pandas as pd
 from bayesbench.data import checks, limits
 from bayesbench.data.arrays import Flags, Floats, Ints, Label
 from bayesbench.data.design import Design, Fallback
-from bayesbench.data.labels import describe
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.data.statistics import linear_form
 from bayesbench.data.table import ScoreTable

@@ -44,7 +44,9 @@ def _units_and_failures(runs: Runs) -> Iterator[str]:
         yield "The methods ran on unrelated replicates, so scores were not paired."
     if not scenarios.equally_weighted and len(scenarios) <= 12:
         weights = zip(scenarios.labels, scenarios.weights, strict=True)
-        yield f"The weights were {'; '.join(f'{label}: {weight:.3g}' for label, weight in weights)}."
+        yield (
+            f"The weights were {'; '.join(f'{label}: {weight:.3g}' for label, weight in weights)}."
+        )
     yield from list(phrases.losses(runs)) or ["No run failed."]
     yield f"{design.notes.rstrip('.')}." if design.notes else ""
 
@@ -53,7 +55,10 @@ def _units_and_failures(runs: Runs) -> Iterator[str]:
 def _(fit: Comparison, level: float = 0.95) -> Iterator[str]:
     contrast, request, summary = fit.contrast, fit.request, fit.summary(level)
     cells = comparison.formatted(summary)
-    yield f"We compared {fit.a} with {fit.b} on {phrases.score(contrast.design)}, in {comparison.design(contrast)}"
+    yield (
+        f"We compared {fit.a} with {fit.b} on {phrases.score(contrast.design)}, in "
+        f"{comparison.design(contrast)}"
+    )
     yield from (
         _units_and_failures(contrast.runs)
         if contrast.runs
@@ -71,7 +76,8 @@ def _(fit: Comparison, level: float = 0.95) -> Iterator[str]:
         classical, posterior = (cells.loc[(target, x)] for x in ("classical", "posterior"))
         yield (
             f"{subjects[target]} was {classical['estimate']} ({phrases.percent(level)} "
-            f"{classical['interval']} interval {classical['lower']} to {classical['upper']}; posterior "
+            f"{classical['interval']} interval {classical['lower']} to "
+            f"{classical['upper']}; posterior "
             f"median {posterior['estimate']}, {posterior['lower']} to {posterior['upper']})."
         )
     if request.margin:
@@ -80,7 +86,10 @@ def _(fit: Comparison, level: float = 0.95) -> Iterator[str]:
     model = request.model
     yield f"The posterior came from a hierarchical model with {model}."
     yield f"It was regressed on {request.factors}." if request.factors else ""
-    yield f"We kept {request.chains} x {request.draws:,} draws ({comparison.ENGINES[fit.fitted.engine]}, seed {fit.seed})."
+    yield (
+        f"We kept {request.chains} x {request.draws:,} draws "
+        f"({comparison.ENGINES[fit.fitted.engine]}, seed {fit.seed})."
+    )
     yield fit.findings[0].finding
     yield phrases.SCOPE
 
@@ -89,19 +98,28 @@ def _(fit: Comparison, level: float = 0.95) -> Iterator[str]:
 def _(result: Ranking, level: float = 0.95) -> Iterator[str]:
     field, request = result.field, result.request
     mean = "geometric mean" if field.ratio else "mean"
-    yield f"We ranked {len(result.methods)} methods on {phrases.score(field.runs.design)}, in {ranking.design(result)}"
+    yield (
+        f"We ranked {len(result.methods)} methods on {phrases.score(field.runs.design)}, in "
+        f"{ranking.design(result)}"
+    )
     yield from _units_and_failures(field.runs)
     if field.target == "fixed":
-        yield f"The target was each method's weighted {mean} over exactly these scenarios, so intervals reflect Monte Carlo error only."
+        yield (
+            f"The target was each method's weighted {mean} over exactly these scenarios, so "
+            "intervals reflect Monte Carlo error only."
+        )
     else:
         yield (
             f"The target was each method's {mean} over a population of which the scenarios are "
             "assumed to be a random sample, so intervals include the variation between scenarios."
         )
     yield (
-        f"Rank sets and the best set came from {phrases.percent(level)} simultaneous (max-t) intervals "
-        "for all pairwise contrasts, and the winner's mean was corrected for selection. Probabilities "
-        f"came from {request.draws:,} draws of a multivariate t posterior under flat priors (seed {result.seed})."
+        f"Rank sets and the best set came from {phrases.percent(level)} simultaneous "
+        "(max-t) intervals "
+        "for all pairwise contrasts, and the winner's mean was corrected for selection. "
+        "Probabilities "
+        f"came from {request.draws:,} draws of a multivariate t posterior under flat priors "
+        f"(seed {result.seed})."
     )
     within = f"within {request.tolerance:g} of the best" if request.tolerance else "tied for best"
     yield f"In counting wins, methods {within} {_TIES[request.ties]}."
@@ -114,11 +132,15 @@ def _(result: Ranking, level: float = 0.95) -> Iterator[str]:
 def _(result: Performance) -> Iterator[str]:
     runs, roles = result.raw.runs, result.roles
     layout = phrases.layout(runs.design, runs.scenarios, runs.counts)
-    yield f"We evaluated {counted(len(runs.methods), 'method')} against the truth {roles.columns['truth']}, in {layout}."
+    yield (
+        f"We evaluated {counted(len(runs.methods), 'method')} against the truth "
+        f"{roles.columns['truth']}, in {layout}."
+    )
     yield from _units_and_failures(runs)
     yield (
         f"The measures were {', '.join(result.measures)}, each with its Monte Carlo standard error "
-        f"(Morris, White and Crowther 2019). Intervals had nominal level {phrases.percent(roles.level)}, "
+        "(Morris, White and Crowther 2019). Intervals had nominal level "
+        f"{phrases.percent(roles.level)}, "
         f"and tests of the value {roles.null:g} had nominal size {roles.alpha:g}."
     )
     yield phrases.SCOPE
@@ -134,13 +156,18 @@ def _(result: Calibration) -> Iterator[str]:
         else f"{len(selection.candidates)} candidates"
     )
     yield (
-        f"We chose a cutoff from {among} for a false-positive rate of at most {selection.alpha:g}, using "
-        f"{runs} runs in {'each of ' * (len(result.labels) > 1)}{counted(len(result.labels), 'null scenario')} "
+        f"We chose a cutoff from {among} for a false-positive rate of at most "
+        f"{selection.alpha:g}, using "
+        f"{runs} runs in "
+        f"{'each of ' * (len(result.labels) > 1)}{counted(len(result.labels), 'null scenario')} "
         "and exact binomial bounds."
     )
     yield calibration.answer(result)
     yield from calibration.notes(result)
-    yield f"The statement concerns Monte Carlo error under the simulated scenarios only (seed {result.seed})."
+    yield (
+        "The statement concerns Monte Carlo error under the simulated scenarios only (seed "
+        f"{result.seed})."
+    )
 
 
 @_sentences.register
@@ -148,11 +175,17 @@ def _(result: Sensitivity) -> Iterator[str]:
     axes = ", ".join(result.rows.index.unique("axis")[1:])
     tried, flipped = (x.index.droplevel([2, 3]).unique() for x in (result.rows, result.flips()))
     changed = "; ".join(f"{axis}: {choice}" for axis, choice in flipped)
-    yield f"We repeated the analysis of {result.subject} under {counted(len(tried) - 1, 'other choice')} ({axes}; seed {result.seed})."
+    yield (
+        f"We repeated the analysis of {result.subject} under "
+        f"{counted(len(tried) - 1, 'other choice')} ({axes}; seed {result.seed})."
+    )
     yield f"A conclusion changed under {changed}." if changed else "No conclusion changed."
 
 
 @_sentences.register
 def _(result: Plan) -> Iterator[str]:
-    yield f"We planned a fresh study for {result.goal}, allowing for the pilot's uncertainty (seed {result.seed})."
+    yield (
+        f"We planned a fresh study for {result.goal}, allowing for the pilot's uncertainty (seed "
+        f"{result.seed})."
+    )
     yield plan.advice(result)

@@ -76,7 +76,8 @@ class _Report:
         if general and not fit.contrast.constant:
             verdict = summary.loc[("population", "classical"), "verdict"]
             leads.append(
-                f"If the scenarios stand for a wider population, the verdict on {fit.a} there is: {verdict}."
+                f"If the scenarios stand for a wider population, the verdict on {fit.a} there "
+                f"is: {verdict}."
             )
         yield _blocks(*map(Paragraph, leads), Paragraph(phrases.SCOPE))
 
@@ -117,13 +118,15 @@ class _Report:
         if len(fit.contrast.scenarios) == 1 or not fit.contrast.replicated:
             yield _blocks(
                 Paragraph(
-                    "Telling heterogeneity from Monte Carlo error needs several scenarios, with replicates."
+                    "Telling heterogeneity from Monte Carlo error needs several scenarios, "
+                    "with replicates."
                 )
             )
             return
         caption = (
             f"For {self.pair}, tau is the SD of the true contrasts across scenarios, and mc_error "
-            "the typical standard error of one scenario's mean. More replicates reduce only the second."
+            "the typical standard error of one scenario's mean. More replicates reduce "
+            "only the second."
         )
         yield _table(caption, fit.heterogeneity(self.level))
         yield _figure("The split of variance", fit, "variance", level=self.level)

@@ -153,7 +153,10 @@ def load(path: str | os.PathLike[str]) -> Result:
     source = Path(path).expanduser()
     if not source.is_file():
         raise ValueError(f"There is no file '{path}'.")
-    damaged = f"'{path}' is damaged, or is not a saved bayesbench result. Restore it from a copy, or fit again."
+    damaged = (
+        f"'{path}' is damaged, or is not a saved bayesbench result. Restore it from a copy, "
+        "or fit again."
+    )
     try:
         with xr.open_datatree(source, engine="h5netcdf", mask_and_scale=False) as tree:
             attributes = dict(tree.attrs)

@@ -1,6 +1,6 @@
 """How often the 95% intervals of a comparison cover the truth, on real and simulated data.
 
-    python -m tests.benchmarks.coverage [--studies 600] [--only TEXT] [--workers 2]
+    python -m tests.benchmarks.coverage [--studies 1000] [--only TEXT] [--workers 2]
 
 Prints a Markdown table, naming each standard that a case misses, and exits 1 if any does.
 """
@@ -108,6 +108,8 @@ def one_study(case, rng):
 
 def run_case(case, studies):
     rng = np.random.default_rng(zlib.crc32(str(case).encode()))
+    if isinstance(case.world, Normal):
+        studies *= 3  # their standards lie only two or three points below nominal
     results = pd.DataFrame([one_study(case, rng) for _ in range(studies)]).astype(float)
     figures = results.mean()
     for target in ("fixed", "population"):
@@ -151,7 +153,7 @@ COLUMNS = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=600)
+    parser.add_argument("--studies", type=int, default=1000)
     parser.add_argument("--only", default="")
     parser.add_argument("--workers", type=int, default=2)
     arguments = parser.parse_args()

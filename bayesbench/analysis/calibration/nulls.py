@@ -100,7 +100,8 @@ def from_decisions(data: Any, candidates: Floats, order: Ints) -> dict[Label, Si
         decisions = _array("decisions", values, 2)
         if decisions.shape[1] != len(candidates) or ((decisions != 0) & (decisions != 1)).any():
             raise ValueError(
-                f"decisions must be 0 or 1, in one column for each of the {len(candidates)} candidates."
+                "decisions must be 0 or 1, in one column for each of the "
+                f"{len(candidates)} candidates."
             )
         joint = (decisions.T @ decisions)[np.ix_(order, order)]
         simulations[label] = Simulation(len(decisions), candidates=candidates, joint=joint)
@@ -118,7 +119,8 @@ def from_counts(data: Any, runs: Any, candidates: Floats, order: Ints) -> dict[L
             or not ((counts >= 0) & (counts <= size) & (counts % 1 == 0)).all()
         ):
             raise ValueError(
-                f"counts needs a whole number from 0 to {size:,} for each of the {len(candidates)} candidates."
+                f"counts needs a whole number from 0 to {size:,} for each of the "
+                f"{len(candidates)} candidates."
             )
         joint = np.minimum.outer(counts[order], counts[order])
         simulations[label] = Simulation(

@@ -12,7 +12,7 @@ from bayesbench.classical.cutoffs import most_positives
 from bayesbench.data.arrays import Floats, Ints
 
 RULES = ["fixed_sequence", "bonferroni", "band", "point"]
-_SIMULATIONS = 20_000
+_SIMULATIONS = 10_000
 
 
 def spread_of_counts(runs: int, alpha: float) -> Ints:

@@ -63,7 +63,10 @@ class PlanRequest:
         if self.half_width is not None:
             aim = f"a half-width of {self.half_width:g}, with a chance of {self.chance:g}"
         elif self.equivalence:
-            aim = f"equivalence within {self.margin:g}, with power {self.power or self.chance:g} at {assumed}"
+            aim = (
+                f"equivalence within {self.margin:g}, with power {self.power or self.chance:g} "
+                f"at {assumed}"
+            )
         elif self.power is not None:
             aim = f"power {self.power:g} to detect {assumed}"
         else:
@@ -161,7 +164,8 @@ def _replicate_costs(contrast: Contrast, given: Any) -> Floats:
         costs = np.full(len(scenarios), checks.positive("replicate_cost", given))
     if not (costs > 0).all():
         raise ValueError(
-            f"replicate_cost must be above 0 in scenario {checks.listing(scenarios.labels[~(costs > 0)])}."
+            "replicate_cost must be above 0 in scenario "
+            f"{checks.listing(scenarios.labels[~(costs > 0)])}."
         )
     return np.asarray(costs)
 

@@ -16,7 +16,7 @@ def _tied(leader: Floats, gains: Floats, tolerance: float) -> Flags:
 def _credit(holds: Flags, sharing: Ints, ties: str) -> Floats:
     if ties == "fractional":
         return np.asarray(holds / sharing)
-    return (holds & ((sharing == 1) | (ties == "among_best"))).astype(float)
+    return np.asarray((holds & ((sharing == 1) | (ties == "among_best"))).astype(float))
 
 
 def first_place(gains: Floats, ties: str, tolerance: float) -> Floats:

@@ -145,7 +145,7 @@ class Bootstrap:
         sign = self.field.sign
 
         def statistic(weights: Floats, scores: Floats, rows: Resampler) -> Floats:
-            return weights @ (sign * scores[:, None] > sign * thresholds).astype(float)
+            return np.asarray(weights @ (sign * scores[:, None] > sign * thresholds).astype(float))
 
         table = self._table("threshold", thresholds.tolist(), self._intervals(statistic, level))
         return table.clip(0, 1)

@@ -28,7 +28,7 @@ from bayesbench.classical.interval import critical, vector
 from bayesbench.classical.simultaneous import rank_sets
 from bayesbench.data import checks, limits
 from bayesbench.data.arrays import Floats, Label
-from bayesbench.data.columns import column, names
+from bayesbench.data.columns import names
 from bayesbench.data.labels import locate
 from bayesbench.data.runs import Runs, match
 from bayesbench.data.table import ScoreTable

@@ -36,10 +36,8 @@ MOST_LEFT_OUT = 200
 def _priors(fit: "Comparison") -> Mapping[str, Any]:
     """Priors set by the data's own scale, as a referee's would be."""
     moments, model = fit.contrast.moments, fit.request.model
-    if (
-        fit.contrast.constant
-        or not fit.contrast.moments.variance.any()
-        and fit.contrast.level_across_scenarios
+    if fit.contrast.constant or (
+        not fit.contrast.moments.variance.any() and fit.contrast.level_across_scenarios
     ):
         raise NotApplicableError("the scores do not vary")
     size = float(

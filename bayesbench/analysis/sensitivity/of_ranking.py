@@ -128,7 +128,8 @@ class Rerank:
         if (score := changes.get("score")) is not None:
             if not _is_score(score):
                 raise TypeError(
-                    f"Give each score with its direction, as in ('logloss', 'lower'), not {score!r}."
+                    "Give each score with its direction, as in ('logloss', 'lower'), "
+                    f"not {score!r}."
                 )
             table = table.with_score(*score)
         runs = match(table, table.distinct(changes.get("candidates", ranking.methods)))

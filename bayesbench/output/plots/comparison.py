@@ -22,7 +22,10 @@ def _contrast_label(fit: Comparison) -> str:
     design, ratio = fit.contrast.design, fit.contrast.ratio
     side = ("above 1", "below 1") if ratio else ("positive", "negative")
     units = f", {design.units}" if design.units and not ratio else ""
-    return f"{fit.a} {'/' if ratio else '-'} {fit.b} ({design.score}{units}); {side[design.sign < 0]} favours {fit.a}"
+    return (
+        f"{fit.a} {'/' if ratio else '-'} {fit.b} ({design.score}{units}); "
+        f"{side[design.sign < 0]} favours {fit.a}"
+    )
 
 
 def _mark_null(ax: Axes, fit: Comparison, which: str) -> None:
@@ -71,7 +74,9 @@ def forest(fit: Comparison, canvas: Canvas, level: float = 0.95) -> Axes:
         ax.axhline(span - 0.3, color=PALE, linewidth=0.8)
     ax.set_ylim(below[-1] + 0.6, -0.6)
     _mark_null(ax, fit, "x")
-    style.titled(ax, f"{claim(fit, summary)} ({percent(level)} intervals)", _contrast_label(fit))
+    style.titled(
+        ax, f"{claim(fit, summary)} on average ({percent(level)} intervals)", _contrast_label(fit)
+    )
     style.legend(ax)
     return ax
 
@@ -283,7 +288,10 @@ def by_factor(
     continuous = values.dtype.kind == "f" and len(levels) > 8
     position = levels.astype(float) if continuous else np.arange(len(levels))
     members = np.eye(len(levels))[code] if len(levels) <= _MOST_NAMED else None
-    ax, show = canvas(WIDTH, 3.6), np.exp if fit.contrast.ratio else np.asarray
+    ax, show = (
+        canvas(WIDTH, 3.6 + 1.4 * (not continuous and len(levels) > 6)),
+        np.exp if fit.contrast.ratio else np.asarray,
+    )
     jitter = 0 if continuous else np.random.default_rng(0).uniform(-0.3, -0.08, len(code))
     size = 3.5 if len(code) < 200 else 1.5
     ax.plot(

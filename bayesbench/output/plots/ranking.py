@@ -157,15 +157,15 @@ def cost(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
     if x.min() > 0 and x.max() > 20 * x.min():
         style.logarithmic(ax, "x")
     # Names stand in a column, in the order of their points, so that none can overlap.
-    for slot, j in enumerate(np.argsort(y, kind="stable")):
-        place, line = (
-            (1.04, (slot + 0.5) / len(y)),
-            {"arrowstyle": "-", "color": "#BBBBBB", "linewidth": 0.5, "relpos": (0, 0.5)},
-        )
+    order, (low, high), gap = np.argsort(y, kind="stable"), ax.get_ylim(), min(1 / len(y), 0.07)
+    steps = gap * np.arange(len(y))
+    heights = np.maximum.accumulate((y[order] - low) / (high - low) - steps)
+    line = {"arrowstyle": "-", "color": "#BBBBBB", "linewidth": 0.5, "relpos": (0, 0.5)}
+    for j, height in zip(order, np.minimum(heights, 1 - gap / 2 - steps[-1]) + steps, strict=True):
         ax.annotate(
             style.plain(methods[j], 28),
             (x[j], y[j]),
-            place,
+            (1.04, height),
             textcoords="axes fraction",
             va="center",
             fontsize=FONT,

@@ -98,7 +98,7 @@ def titled(ax: Axes, title: str, x: str = "", y: str = "") -> None:
     """Set the title and axis labels."""
     ax.set_title(caption(title, 62), loc="left", fontsize=FONT + 1)
     ax.set_xlabel(caption(x, 66), fontsize=FONT)
-    ax.set_ylabel(caption(y, 46), fontsize=FONT)
+    ax.set_ylabel(caption(y, 34), fontsize=FONT)
 
 
 def logarithmic(ax: Axes, which: str) -> None:

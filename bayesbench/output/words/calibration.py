@@ -62,7 +62,10 @@ def answer(result: Calibration) -> str:
         )
         return f"No cutoff passes by {_RULES[selection.rule]}. {remedy}"
     # Rounding a cutoff could loosen it, so it is shown in full.
-    rule = f"Call a run positive when its statistic is {'above' if result.sign > 0 else 'below'} {result.cutoff!r}."
+    rule = (
+        f"Call a run positive when its statistic is {'above' if result.sign > 0 else 'below'} "
+        f"{result.cutoff!r}."
+    )
     if not result.guaranteed:
         return f"{rule} It was chosen by the point estimate, so it has no guarantee."
     scope = " in every null scenario" * (len(result.labels) > 1)
@@ -80,7 +83,8 @@ def notes(result: Calibration) -> Iterator[str]:
     checks = result.monotonicity()
     if checks["rises"].any() or checks["unnested_decisions"].fillna(0).any():
         yield (
-            f"The rules are not nested: the rate rises at {counted(int(checks['rises'].sum()), 'stricter step')}. "
+            "The rules are not nested: the rate rises at "
+            f"{counted(int(checks['rises'].sum()), 'stricter step')}. "
             "Check the decision code. Isotonic smoothing moves a rate by at most "
             f"{checks['largest_smoothing'].max():.2g}; only the delta method and the plot use it."
         )

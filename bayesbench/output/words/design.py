@@ -68,6 +68,8 @@ def policy(design: Design) -> str:
 
 def losses(runs: Runs) -> Iterator[str]:
     """Failures, and scenarios that the analysis lacks."""
+    if runs.design.caveat:
+        yield runs.design.caveat
     if runs.tally.failed.any():
         yield f"{failure_counts(runs.methods, runs.tally)}. {policy(runs.design)}"
     failed = runs.tally.failed.any(axis=1)

@@ -35,7 +35,8 @@ def page(result: Performance, measures: str | Sequence[str] | None = None) -> It
         f"Performance of {roles.columns['estimate']} as an estimate of {roles.columns['truth']}"
     )
     yield Paragraph(
-        f"{phrases.layout(runs.design, runs.scenarios, runs.counts)}. Monte Carlo SEs are in brackets."
+        f"{phrases.layout(runs.design, runs.scenarios, runs.counts)}. Monte Carlo SEs are "
+        "in brackets."
     )
     yield Table.of(table) if several else Table.of(table.droplevel(0).T.rename_axis("measure"))
     yield from (Paragraph(text, note=True) for text in phrases.losses(runs))

@@ -41,7 +41,8 @@ def page(plan: Plan) -> Iterator[Block]:
             what = "scenarios" if np.isinf(row["scenarios"]) else "replicates"
             yield Paragraph(
                 f"With '{design}', no number of {what} reaches the goal: the half-width falls to "
-                f"{row['half_width']:.2g}, and the chance rises to {digits.probability(row['chance'])}.",
+                f"{row['half_width']:.2g}, and the chance rises to "
+                f"{digits.probability(row['chance'])}.",
                 note=True,
             )
 
@@ -58,7 +59,10 @@ def advice(plan: Plan) -> str:
     if best["reached"]:
         return f"Run {design}. Its chance of success is {digits.probability(best['chance'])}."
     shortfall = "" if np.isnan(best["chance"]) else "The budget does not reach the goal. "
-    return f"{shortfall}The narrowest interval, {best['half_width']:.3g} either side, comes from {design}."
+    return (
+        f"{shortfall}The narrowest interval, {best['half_width']:.3g} either side, comes "
+        f"from {design}."
+    )
 
 
 def _count(value: float) -> str:

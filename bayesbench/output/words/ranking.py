@@ -48,7 +48,8 @@ def answer(ranking: Ranking, summary: pd.DataFrame, level: float) -> str:
         return f"{leader} has the best mean {over}, with {phrases.percent(level)} confidence."
     corrected = digits.as_text(ranking.winner(level)).iloc[1]
     return (
-        f"{leader} has the best estimated mean {over}, but {listing(rivals, 6)} may be best instead. "
+        f"{leader} has the best estimated mean {over}, but {listing(rivals, 6)} may be "
+        "best instead. "
         f"Allowing for its having been selected, its mean lies between {corrected['lower']} and "
         f"{corrected['upper']}."
     )
@@ -59,7 +60,10 @@ def design(ranking: Ranking) -> str:
     runs, pairs = ranking.field.runs, ranking.field.pairwise
     text = phrases.layout(runs.design, runs.scenarios, runs.counts) + "."
     if shared := sum(pair.shared for pair in pairs):
-        text += f" Seeds shared across scenarios are allowed for in {shared:,} of {len(pairs):,} contrasts."
+        text += (
+            f" Seeds shared across scenarios are allowed for in {shared:,} of "
+            f"{len(pairs):,} contrasts."
+        )
     return text
 
 
@@ -85,19 +89,22 @@ def meanings(ranking: Ranking, summary: pd.DataFrame, level: float) -> Iterator[
     if field.target == "fixed":
         yield (
             "mean",
-            f"The weighted {kind} over exactly these scenarios, with its own {confidence} interval. Monte Carlo error only.",
+            f"The weighted {kind} over exactly these scenarios, with its own {confidence} "
+            "interval. Monte Carlo error only.",
         )
     else:
         yield (
             "mean",
             (
-                f"The {kind} over scenarios like these, with its own {confidence} interval. It assumes "
+                f"The {kind} over scenarios like these, with its own {confidence} "
+                "interval. It assumes "
                 "that they are a random sample, which a factorial grid is not."
             ),
         )
     yield (
         "rank",
-        f"Holds for all methods at once with {confidence} confidence, as does the best set. Both use the paired contrasts, so overlapping means can still be ranked.",
+        f"Holds for all methods at once with {confidence} confidence, as does the best set. "
+        "Both use the paired contrasts, so overlapping means can still be ranked.",
     )
     yield (
         "p_best",
