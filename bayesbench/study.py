@@ -19,10 +19,12 @@ from bayesbench.data import wide
 from bayesbench.data.arrays import Label
 from bayesbench.data.columns import names
 from bayesbench.data.design import Design, FailurePolicy, Fallback
+from bayesbench.data.large import LargeTable
 from bayesbench.data.read import read_table
 from bayesbench.data.scenarios import Weights
+from bayesbench.data.sources import large_source
 from bayesbench.data.summaries import SummaryTable
-from bayesbench.data.table import ScoreTable
+from bayesbench.data.table import Scores, ScoreTable
 from bayesbench.models.spec import Model
 
 Columns = str | Sequence[str] | None
@@ -35,7 +37,8 @@ class Study:
     ----------
     data
         A pandas, Polars or Arrow table, an xarray object, or a path or glob of CSV, TSV,
-        Parquet or xlsx files.
+        Parquet or xlsx files. Large Parquet files stay on disk, and a Dask DataFrame is
+        reduced on its cluster.
     score, method
         The columns that hold the score and name the method.
     better
@@ -108,7 +111,11 @@ class Study:
             units=units,
             notes=notes,
         )
-        self._table = ScoreTable.build(read_table(data, design.columns), design, weights)
+        self._table: Scores
+        if source := large_source(data):
+            self._table = LargeTable.build(source, design, weights)
+        else:
+            self._table = ScoreTable.build(read_table(data, design.columns), design, weights)
 
     @classmethod
     def _of(cls, table: ScoreTable) -> "Study":
@@ -275,7 +282,7 @@ class Study:
         margin
             Adds the probability of being within this of the best mean.
         executor
-            A ``concurrent.futures`` executor for the pairwise fits that scenario-level results need.
+            A ``concurrent.futures`` executor for the pairwise fits behind scenario-level results.
         """
         request = RankRequest(
             target=target,
@@ -371,7 +378,8 @@ def example_study(**changes: Any) -> Study:
     """Five estimators of a regression slope, scored by squared error on a 3 x 4 grid.
 
     The table also has ``covered`` (0/1), ``seconds``, and the raw ``estimate`` and ``se``.
-    A run that did not converge falls back on least squares. ``changes`` replace arguments of `Study`.
+    A run that did not converge falls back on least squares.
+    ``changes`` replace arguments of `Study`.
 
     Examples
     --------
@@ -384,6 +392,7 @@ def example_study(**changes: Any) -> Study:
         "scenario": ["n", "errors"],
         "replicate": "seed",
         "failures": Fallback("ols"),
+        "shared_seeds": False,
     }
     return Study(example_path(), **(arguments | changes))
 

@@ -10,7 +10,17 @@ from pytest import approx
 import bayesbench as bb
 from bayesbench.cli import main
 
-STUDY = ["--score", "sqerr", "--better", "lower", "--scenario", "n,errors", "--replicate", "seed"]
+STUDY = [
+    "--score",
+    "sqerr",
+    "--better",
+    "lower",
+    "--scenario",
+    "n,errors",
+    "--replicate",
+    "seed",
+    "--no-shared-seeds",
+]
 COMPARE = ["compare", str(bb.example_path()), "huber", "ols", *STUDY, "--seed", "1"]
 
 

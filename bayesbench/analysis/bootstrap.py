@@ -2,7 +2,8 @@ r"""The studentised bootstrap of a contrast.
 
 Each resample gives :math:`t^* = (\hat\theta^* - \hat\theta) / SE^*`, whose quantiles replace
 Student's. On skewed losses this corrects the imbalance between the tails that the t and the
-percentile interval both leave.
+percentile interval both leave. Chance skew in a symmetric sample would pull one limit in too far,
+so neither limit is allowed inside the classical one.
 """
 
 from collections.abc import Callable
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesbench.analysis import classical_rows
-from bayesbench.analysis.contrast import Contrast
+from bayesbench.analysis.contrast import Contrast, signs
 from bayesbench.analysis.resampling import Resampler, batches
 from bayesbench.analysis.stream import Stream
 from bayesbench.analysis.tables import quantiles
@@ -78,16 +79,14 @@ def studentised(
     elif contrast.design.paired:
         sources = [_Source.of(contrast.streams[0], runs, -np.diff(runs.values), None)]
     else:
-        signs = np.ones(1) if contrast.ratio else None
+        alone = np.ones(1) if contrast.ratio else None
         sources = [
-            _Source.of(stream, runs, runs.values[:, [j]], signs)
+            _Source.of(stream, runs, runs.values[:, [j]], alone)
             for j, stream in enumerate(contrast.streams)
         ]
     pivots = _pivots(sources, contrast.moments.mean, contrast.weights, resamples, rng)
-    if contrast.credits and contrast.signs is not None:
-        source = _Source.of(
-            contrast.credits, runs, contrast.design.sign * contrast.signs[:, None], None
-        )
+    if contrast.credits:
+        source = _Source.of(contrast.credits, runs, contrast.design.sign * signs(runs.rows), None)
         pivots["win_rate"] = _pivots([source], None, contrast.weights, resamples, rng)["fixed"]
     supported = classical_rows.supported_targets(contrast)
     return {t: partial(_interval, contrast, t, pivots[t]) for t in supported if t in pivots}
@@ -134,5 +133,7 @@ def _interval(contrast: Contrast, target: str, pivots: Floats, level: float) -> 
         (0, 1) if target == "win_rate" else (-1, 1) if contrast.binary else (-np.inf, np.inf)
     )
     limits = classical.estimate - se * quantiles(pivots[usable], [1 - tail, tail])
-    lower, upper = np.clip(limits, least, most)
+    lower, upper = np.clip(
+        [min(limits[0], classical.lower), max(limits[1], classical.upper)], least, most
+    )
     return Interval(classical.estimate, float(se), float(lower), float(upper), level, "bootstrap t")

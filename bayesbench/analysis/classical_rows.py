@@ -26,7 +26,7 @@ def supported_targets(contrast: Contrast) -> list[str]:
         "fixed": contrast.replicated,
         "population": several,
         "new_scenario": several and contrast.replicated,
-        "win_rate": contrast.signs is not None,
+        "win_rate": contrast.has_wins,
     }
     return [target for target, answerable in supported.items() if answerable]
 
@@ -42,8 +42,7 @@ def recipe(contrast: Contrast, target: str) -> Recipe:
         return fixed(contrast, contrast.weights)
     if target == "win_rate":
         assert contrast.credits
-        assert contrast.signs is not None
-        return frequency(contrast.credits, contrast.weights, not contrast.signs.all())
+        return frequency(contrast.credits, contrast.weights, contrast.tied)
     if contrast.level_across_scenarios or (contrast.binary and not contrast.replicated):
         # A scenario t could have no width here, yet the average still has Monte Carlo error.
         return fixed(contrast, contrast.equal_weights)
@@ -78,7 +77,7 @@ def fixed(contrast: Contrast, weights: Floats) -> Recipe:
         se = float(np.sqrt(streams[0].target(weights).variance))
         return partial(_tango, up * pairs, down * pairs, pairs, se)
     if counts:
-        return partial(_newcombe, *(rate(stream, weights) for stream in streams))
+        return partial(_newcombe, rate(streams[0], weights), rate(streams[1], weights))
     name = "weighted t" if len(weights) > 1 else "paired t" if len(streams) == 1 else "Welch t"
     name = "corrected t" if contrast.design.test_share else name
     return weighted(streams, weights, estimate, float(weights @ contrast.bias), name)

@@ -29,8 +29,8 @@ from bayesbench.analysis.verdicts import Rule
 from bayesbench.classical.interval import Interval
 from bayesbench.data import checks
 from bayesbench.data.arrays import Floats, Label
-from bayesbench.data.runs import match
-from bayesbench.data.table import ScoreTable
+from bayesbench.data.matching import match
+from bayesbench.data.table import Scores
 from bayesbench.models.evidence import Evidence
 from bayesbench.models.posterior import Posterior, uses_counts
 
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 _COLUMNS = ["estimate", "se", "lower", "upper", "p_better", "interval", "verdict"]
 
 
-def compare(table: ScoreTable, a: Label, b: Label, request: Request) -> "Comparison":
+def compare(table: Scores, a: Label, b: Label, request: Request) -> "Comparison":
     """Compare two methods of a study."""
     if len(set(table.locate([a, b]))) == 1:
         raise ValueError(f"a and b are both '{a}'. Name two different methods.")

@@ -1,21 +1,20 @@
 """Two methods' scores, turned into the per-scenario contrast that every analysis starts from."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from bayesbench.analysis.forms import linearised, log_mean_bias, own_streams, second_order
 from bayesbench.analysis.stream import Stream
 from bayesbench.classical.interval import satterthwaite
-from bayesbench.data import checks
 from bayesbench.data.arrays import ROUNDING, Flags, Floats, Label, difference
 from bayesbench.data.design import Design
 from bayesbench.data.moments import Moments
-from bayesbench.data.runs import Runs
+from bayesbench.data.runs import Rows, Runs
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.data.summaries import SummaryTable
-from bayesbench.data.table import ScoreTable
+from bayesbench.data.table import Scores
 from bayesbench.models.counts import Binomial, Counts, PairedCounts, SeparateCounts
 from bayesbench.models.evidence import Evidence
 
@@ -32,7 +31,7 @@ class Contrast:
 
     a: Label
     b: Label
-    table: ScoreTable | SummaryTable
+    table: Scores | SummaryTable
     scenarios: Scenarios
     streams: tuple[Stream, ...]
     runs: Runs | None = None
@@ -43,8 +42,9 @@ class Contrast:
     def between(cls, runs: Runs, ratio: bool = False, binary: bool | None = None) -> "Contrast":
         """Contrast the two columns of ``runs``; by default, 0/1 scores are recognised."""
         if runs.design.paired:
-            shared, (a, b) = runs.design.shared_seeds, linearised(runs, ratio).T
-            stream = Stream.of(difference(a, b), runs, shared, np.abs(a) + np.abs(b) + ratio)
+            stream = Stream.of(
+                linearised(runs, ratio), runs.design.shared_seeds, partial(_paired, ratio)
+            )
             streams = [stream.widened(second_order(runs, [0, 1])).pooled()]
         else:
             streams = own_streams(runs, ratio)
@@ -115,7 +115,7 @@ class Contrast:
         mean = self.moments.mean
         size = np.abs(mean).max() + np.sqrt(self.moments.variance.max()) + self.ratio
         if self.runs and not self.ratio:
-            size += np.nanmax(np.abs(self.runs.values))
+            size += np.abs(self.runs.means).max()
         return bool(np.ptp(mean) <= ROUNDING * size)
 
     @property
@@ -123,29 +123,42 @@ class Contrast:
         """Whether the contrast is the same on every replicate, leaving nothing to estimate."""
         return not (self.binary or self.moments.variance.any()) and self.level_across_scenarios
 
-    @cached_property
-    def signs(self) -> Floats | None:
-        """For each data set, 1 if ``a`` scored higher, -1 if lower, 0 for a tie."""
+    @property
+    def has_wins(self) -> bool:
+        """Whether one method can beat the other on a single data set."""
         per_data_set = self.design.paired and self.design.statistic == "mean"
-        if not (self.runs and per_data_set and self.replicated):
-            return None
-        return np.sign(difference(*self.runs.values.T))
+        return bool(self.runs) and per_data_set and self.replicated
 
     @cached_property
     def credits(self) -> Stream | None:
         """``a``'s credit on each data set: 1 for a win, 1/2 for a tie."""
-        if self.signs is None or self.runs is None:
+        if not (self.has_wins and self.runs):
             return None
-        return Stream.of((1 + self.design.sign * self.signs) / 2, self.runs, self.shared).pooled()
+        sign = self.design.sign
+        return Stream.of(
+            self.runs.mapped(lambda rows: (1 + sign * signs(rows)) / 2), self.shared
+        ).pooled()
 
-    def sign_counts(self, signs: Floats) -> PairedCounts:
-        """Count the signs by scenario, at the effective number of replicates."""
+    @cached_property
+    def outcomes(self) -> PairedCounts:
+        """How often ``a`` scored higher and lower, at the effective number of replicates.
+
+        Fractional 0/1 scores, such as shared credits, count by the size of their difference.
+        """
         assert self.runs
-        pairs, starts = self.streams[0].moments.count, self.runs.starts
-        worth = pairs / self.runs.counts[:, 0]
-        higher = np.add.reduceat(np.maximum(signs, 0), starts) * worth
-        lower = np.add.reduceat(np.maximum(-signs, 0), starts) * worth
-        return PairedCounts(higher, lower, pairs, can_tie=self.binary or not signs.all())
+        gap = (lambda rows: -np.diff(rows.values)) if self.binary else signs
+        counts = self.runs.summed(lambda rows: np.maximum(gap(rows) * [1, -1], 0))
+        pairs, rows = self.streams[0].moments.count, self.runs.counts[:, 0]
+        higher, lower = counts.T * (pairs / rows)
+        return PairedCounts(
+            higher, lower, pairs, can_tie=self.binary or bool(counts.sum() < rows.sum())
+        )
+
+    @property
+    def tied(self) -> bool:
+        """Whether the methods tied on any data set."""
+        outcomes = self.outcomes
+        return bool((outcomes.higher + outcomes.lower < outcomes.pairs * (1 - 1e-12)).any())
 
     @cached_property
     def counts(self) -> Counts | None:
@@ -153,7 +166,7 @@ class Contrast:
         if not (self.binary and self.runs):
             return None
         if self.design.paired:
-            return self.sign_counts(self.runs.values[:, 0] - self.runs.values[:, 1])
+            return self.outcomes
         a, b = (stream.moments for stream in self.streams)
         return SeparateCounts(
             Binomial(a.mean * a.count, a.count), Binomial(b.mean * b.count, b.count)
@@ -187,8 +200,7 @@ class Contrast:
     def only(self, keep: Flags) -> "Contrast":
         """Keep some of the scenarios."""
         if self.runs:
-            runs = self.runs.where(keep[self.runs.scenario])
-            return Contrast.between(runs, self.ratio, self.binary)
+            return Contrast.between(self.runs.only(keep), self.ratio, self.binary)
         streams = (Stream(self.moments.take(keep)),)
         return replace(self, scenarios=self.scenarios.subset(keep), streams=streams)
 
@@ -196,7 +208,7 @@ class Contrast:
         self, factors: Floats | None = None, replicates: bool = False, wins: bool = True
     ) -> Evidence:
         """Reduce the contrast to what a model needs."""
-        signs, rows, mean = self.signs if wins else None, None, self.moments.mean - self.bias
+        wins, rows, mean = wins and self.has_wins, None, self.moments.mean - self.bias
         if self.constant:
             mean = np.full(len(mean), self.weights @ mean)
         if replicates and self.runs:
@@ -207,74 +219,18 @@ class Contrast:
             equal=tuple(stream.target(self.equal_weights) for stream in self.streams),
             correlation=self.correlation,
             counts=self.counts,
-            wins=None if signs is None else self.sign_counts(signs),
+            wins=self.outcomes if wins else None,
             win_target=self.credits.target(self.weights) if wins and self.credits else None,
             factors=np.empty((len(self.scenarios), 0)) if factors is None else factors,
             replicates=rows,
         )
 
 
-def linearised(runs: Runs, ratio: bool) -> Floats:
-    r"""Per-replicate values whose scenario means are the quantity compared.
-
-    For ratios these are :math:`\log \bar x + x_r / \bar x - 1`: their mean is the log of the
-    mean, and their variance is the delta method's.
-    """
-    if not ratio:
-        return runs.values
-    means = runs.means
-    for method, mean in zip(runs.methods, means.T, strict=True):
-        if (mean <= 0).any():
-            raise ValueError(
-                f"scale='ratio' needs positive mean scores, but {method}'s mean is 0 or less in "
-                f"scenario {checks.listing(runs.scenarios.labels[mean <= 0])}. "
-                "Use scale='difference', or leave those scenarios out."
-            )
-    return np.asarray(np.log(means)[runs.scenario] + (runs.values / means[runs.scenario] - 1))
+def _paired(ratio: bool, rows: Rows) -> tuple[Floats, Floats]:
+    a, b = rows.values.T
+    return difference(a, b), np.abs(a) + np.abs(b) + ratio
 
 
-def log_mean_bias(runs: Runs) -> Floats:
-    """The log of a mean is too low by about half its squared relative standard error.
-
-    That is negligible in one scenario, but it does not average away over many.
-    """
-    squares = runs.totals((runs.values / runs.means[runs.scenario] - 1) ** 2)
-    return np.asarray(-squares / (2 * runs.counts * np.maximum(runs.counts - 1, 1)))
-
-
-def second_order(runs: Runs, columns: Sequence[int]) -> Floats | float:
-    r"""The variance per replicate that linearising a squared distance leaves out.
-
-    On aim the linear term vanishes, and this is all there is: :math:`2 v^2` for one method whose
-    mean has variance :math:`v`, and :math:`2 (v_a^2 + v_b^2 - 2 c_{ab}^2)` for a paired difference.
-    """
-    if runs.deviations is None:
-        return 0.0
-    deviations, count = runs.deviations[:, list(columns)], runs.counts[:, columns[0]]
-    # A rate with no misses has no sample variance, though it may well be on aim.
-    variances = np.maximum(
-        runs.totals(deviations**2) / (count - 1)[:, None], runs.design.aim_variance
-    )
-    squares = (variances**2).sum(axis=1)
-    if len(columns) == 2:
-        squares -= 2 * (runs.totals(deviations.prod(axis=1)) / (count - 1)) ** 2
-    return np.asarray(
-        2 * np.where(squares > ROUNDING * variances.sum(axis=1) ** 2, squares, 0) / (count - 1)
-    )
-
-
-def own_streams(runs: Runs, ratio: bool) -> list[Stream]:
-    """Each method's own scores, or their logs' linear forms."""
-    columns = enumerate(linearised(runs, ratio).T)
-    shared = runs.design.shared_seeds
-    return share_variances(
-        [Stream.of(x, runs, shared).widened(second_order(runs, [j])) for j, x in columns]
-    )
-
-
-def share_variances(streams: Sequence[Stream]) -> list[Stream]:
-    """Lend a method that ran once the other methods' variance there, or else its own elsewhere."""
-    df = np.sum([stream.moments.df for stream in streams], axis=0)
-    squares = np.sum([stream.moments.df * stream.moments.variance for stream in streams], axis=0)
-    lent = [stream.moments.borrowing(squares / np.maximum(df, 1), df) for stream in streams]
-    return [replace(stream, moments=m.pooled()) for stream, m in zip(streams, lent, strict=True)]
+def signs(rows: Rows) -> Floats:
+    """A column with 1 where the first method scored higher, -1 where lower, and 0 for a tie."""
+    return np.sign(difference(rows.values[:, :1], rows.values[:, 1:]))

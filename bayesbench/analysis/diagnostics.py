@@ -15,17 +15,18 @@ from scipy import special
 from bayesbench.analysis import classical_rows
 from bayesbench.analysis.contrast import Contrast
 from bayesbench.analysis.convergence import Mixing
+from bayesbench.analysis.forms import linearised
 from bayesbench.analysis.request import Request
 from bayesbench.analysis.verdicts import Rule
 from bayesbench.classical.interval import Interval, t_interval
 from bayesbench.classical.means import scenario_t
-from bayesbench.classical.residuals import Residuals
 from bayesbench.data.arrays import Floats, difference
 from bayesbench.data.runs import Runs
 from bayesbench.models.posterior import Posterior
 
 LEVEL = 0.95
 UNUSUAL = 0.01
+MOST_GATHERED = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,12 @@ def run_checks(
 ) -> list[Check]:
     """Run every check that applies."""
     checks, rule = [_convergence(fitted, mixing)], request.rule(contrast)
-    if contrast.runs and contrast.moments.variance.any():
+    if contrast.runs and not contrast.runs.in_memory and contrast.runs.counts.sum() > MOST_GATHERED:
+        finding = "Checks on single replicates were not run: the table is not in memory."
+        checks.append(
+            _check("replicates", "scores", float(contrast.runs.counts.sum()), False, False, finding)
+        )
+    elif contrast.runs and contrast.moments.variance.any():
         checks += _Replicates(contrast, contrast.runs, rule).checks()
     if len(contrast.scenarios) >= 4 and not contrast.level_across_scenarios:
         checks.append(_influential_scenario(contrast, rule))
@@ -111,34 +117,36 @@ class _Replicates:
         return classical_rows.classical_row(self.contrast, "fixed", LEVEL)
 
     @cached_property
+    def _values(self) -> Floats:
+        """A column for each stream."""
+        values = linearised(self.runs, self.contrast.ratio).values
+        return difference(values[:, :1], values[:, 1:]) if self.runs.design.paired else values
+
+    @cached_property
     def rows(self) -> pd.DataFrame:
         """Each residual ``z``, and its ``part`` in the estimate's error, in standard errors."""
         frames = []
         for sign, stream in zip((1, -1), self.contrast.streams, strict=False):
-            assert stream.residuals
-            z, scenario = sign * stream.residuals.value, stream.residuals.scenario
-            count = np.bincount(scenario, minlength=len(stream.moments))
-            loading = (
-                self.contrast.weights * np.sqrt(stream.moments.variance) / np.maximum(count, 1)
+            own = self._values[:, (1 - sign) // 2]
+            rows = np.flatnonzero(
+                ~np.isnan(own)
+                & (stream.moments.variance > 0)[self.runs.scenario]
+                & ~stream.moments.borrowed[self.runs.scenario]
             )
-            columns = {
-                "z": z,
-                "part": z * loading[scenario] / self.fixed.se,
-                "count": count[scenario],
-            }
-            keys = {
-                "scenario": scenario,
-                "group": 2 * scenario + (sign < 0),
-                "replicate": stream.residuals.replicate,
-            }
+            scenario, sd = self.runs.scenario[rows], np.sqrt(stream.moments.variance)
+            z = sign * (own[rows] - stream.moments.mean[scenario]) / sd[scenario]
+            count = np.bincount(scenario, minlength=len(sd))
+            loading = self.contrast.weights * sd / np.maximum(count, 1) / self.fixed.se
+            columns = {"z": z, "part": z * loading[scenario], "count": count[scenario]}
+            keys = {"scenario": scenario, "replicate": self.runs.replicate[rows]}
             frames.append(pd.DataFrame(columns | keys, copy=False))
         return pd.concat(frames, ignore_index=True)
 
     def checks(self) -> list[Check]:
-        if not self.fixed.se or self.rows.empty:
+        if not self.fixed.se or not self.rows["part"].any():
             return []
         # Score intervals already allow for the shape of 0/1 outcomes, which also repeat by nature.
-        raw = not self.contrast.binary and self.runs.deviations is None
+        raw = not self.contrast.binary and self.runs.design.statistic != "distance"
         shape = [*self._shape(), self._influence()] if raw else []
         paired = self.contrast.design.paired
         copies = [self._copies()] if paired and raw else []
@@ -154,22 +162,22 @@ class _Replicates:
         return _overturns(self.rule, self._changed(), self._changed(shift, widen, df))
 
     def _shape(self) -> Iterator[Check]:
-        z, part = self.rows["z"].to_numpy(), self.rows["part"].to_numpy()
-        shape = Residuals(
-            z, self.rows["group"].to_numpy(), self.rows["replicate"].to_numpy()
-        ).shape()
+        part = self.rows["part"].to_numpy()
+        shapes = [stream.residuals.shape() for stream in self.contrast.streams if stream.residuals]
+        shape = max(shapes, key=lambda x: (x.kurtosis / x.kurtosis_sd, -x.kurtosis_sd))
         if np.isinf(shape.skew_sd):
             return
         skew, skew_sd, kurtosis, kurtosis_sd = vars(shape).values()
+        heavy = kurtosis > max(4 * kurtosis_sd, 1)
         # Johnson's correction moves both 95% limits by this many standard errors.
         shift = float((part * part) @ part) * (2 * 1.96**2 + 1) / 6
         yield _check(
             "skew",
             "skewness within scenarios",
             skew,
-            abs(skew) > max(3 * skew_sd, 0.5),
+            abs(skew) > max(3 * skew_sd, 0.5) or (heavy and abs(shift) > 0.2),
             self._overturned(shift),
-            f"The differences have skewness {skew:.2f}, which shifts the limits by about "
+            f"Skew ({skew:.2f}, pooled over scenarios) shifts the limits by about "
             f"{shift:.2f} SE. fit.bootstrap() allows for skew.",
         )
         part_squared = part * part
@@ -178,7 +186,7 @@ class _Replicates:
             "heavy_tails",
             "excess kurtosis within scenarios",
             kurtosis,
-            kurtosis > max(4 * kurtosis_sd, 1),
+            heavy,
             self._overturned(df=df),
             f"The differences have excess kurtosis {kurtosis:.1f}, so the SE rests on "
             f"about {df:,.0f} "
@@ -265,9 +273,9 @@ class _Replicates:
         runs = self.runs
         counts = runs.counts[:, :1]
         centred = runs.values - runs.means[runs.scenario]
-        squares = np.add.reduceat(centred * centred, runs.starts)
-        products = np.add.reduceat(centred[:, 0] * centred[:, 1], runs.starts)
-        usable = (squares > 1e-24 * np.add.reduceat(runs.values**2, runs.starts)).all(axis=1)
+        squares = runs.totals(centred * centred)
+        products = runs.totals(centred[:, 0] * centred[:, 1])
+        usable = (squares > 1e-24 * runs.totals(runs.values**2)).all(axis=1)
         if (df := counts[usable, 0] - 1).sum() < 3:
             return
         correlation = df @ (products[usable] / np.sqrt(squares[usable]).prod(axis=1)) / df.sum()

@@ -9,13 +9,11 @@ from bayesbench.analysis.tables import ordered_index
 from bayesbench.classical.proportions import wilson_limits
 from bayesbench.data import checks
 from bayesbench.data.arrays import Label
-from bayesbench.data.runs import count_failures, match
-from bayesbench.data.table import ScoreTable
+from bayesbench.data.matching import count_failures, match
+from bayesbench.data.table import Scores
 
 
-def failure_rates(
-    table: ScoreTable, methods: Sequence[Label], by: str, level: float
-) -> pd.DataFrame:
+def failure_rates(table: Scores, methods: Sequence[Label], by: str, level: float) -> pd.DataFrame:
     """The table of `Study.failures`. A rate by method pools that method's runs."""
     checks.one_of("by", by, ["method", "scenario"])
     labels = [table.methods[j] for j in table.locate(methods)]

@@ -17,7 +17,7 @@ from bayesbench.data import checks
 from bayesbench.data.arrays import Floats, Label
 from bayesbench.data.columns import column, names, numbers
 from bayesbench.data.design import Fallback
-from bayesbench.data.runs import failure_counts, match
+from bayesbench.data.matching import failure_counts, match
 from bayesbench.data.table import ScoreTable
 from bayesbench.lazy import load
 
@@ -109,7 +109,7 @@ class Performance(Plottable):
     @cached_property
     def _rows(self) -> ScoreTable:
         # Matching row numbers instead of scores applies the failure policy to all columns alike.
-        return replace(self.table, score=np.arange(len(self.table.frame)) + self._failed)
+        return self.table.scored(np.arange(len(self.table.frame)) + self._failed)
 
     @cached_property
     def raw(self) -> Raw:
@@ -179,12 +179,13 @@ class Performance(Plottable):
             # A run's value stands alone, so each analysis can apply the failure policy afresh.
             raw = replace(raw, columns={role: x[:, None] for role, x in self._by_row.items()})
             with np.errstate(invalid="ignore"):
-                table = replace(table, score=definition.values(raw)[:, 0] + self._failed)
+                table = table.scored(definition.values(raw)[:, 0] + self._failed)
         aim, name = definition.aim(raw), measure
         if definition.statistic == "distance":
             name = f"squared distance of {measure} from {aim:g}" if aim else f"squared {measure}"
-        return replace(table, frame=table.frame.assign(**{name: table.score})).redesigned(
-            score=name,
+        return table.scored(
+            table.cells.score,
+            name,
             better=definition.better,
             statistic=definition.statistic,
             aim=aim,
@@ -193,19 +194,12 @@ class Performance(Plottable):
 
     def _matched_table(self, values: Floats) -> ScoreTable:
         """A table of the runs that the failure policy left, which remembers what failed."""
-        table, runs = self.table, self.raw.runs
-        method, row = np.nonzero(~np.isnan(runs.values.T))
-        source = runs.values[row, method].astype(int)
-        failed = failure_counts(runs.methods, runs.tally)
+        runs = self.raw.runs
+        present, failed = ~np.isnan(runs.values.T), failure_counts(runs.methods, runs.tally)
+        sources = [rows[own].astype(int) for rows, own in zip(runs.values.T, present, strict=True)]
+        table = self.table.of_rows(runs.methods, sources).scored(values.T[present])
         caveat = f"{failed}. The failure policy was applied before this measure was computed."
-        return replace(
-            table,
-            design=replace(table.design, caveat=caveat if failed else None),
-            frame=table.frame.iloc[source].reset_index(drop=True),
-            cell=table.cell[source],
-            rows=tuple(np.split(np.arange(len(row)), np.bincount(method).cumsum()[:-1])),
-            score=values[row, method],
-        )
+        return table.redesigned(caveat=caveat if failed else None)
 
     def study(self, measure: str) -> "Study":
         """Take a measure into the paired comparison and ranking.

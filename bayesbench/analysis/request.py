@@ -78,7 +78,7 @@ class Request:
             )
         if scenarios == 1 and model.tau:
             raise ValueError("One scenario has no tau. Leave that prior out, or name scenario=.")
-        if model.likelihood == "student" and (contrast.signs is None or contrast.ratio):
+        if model.likelihood == "student" and (not contrast.has_wins or contrast.ratio):
             raise ValueError(
                 "likelihood='student' models paired differences, so it needs a paired study with "
                 "replicates and scale='difference'. Use likelihood='auto'."

@@ -9,8 +9,8 @@ from numpy.random import Generator
 
 from bayesbench.data import checks, limits
 from bayesbench.data.arrays import Floats, Ints
+from bayesbench.data.progress import progress
 from bayesbench.data.runs import Runs
-from bayesbench.models.progress import progress
 
 _BATCH_NUMBERS = 4_000_000
 _MOST_DRAWS = 2 * 10**10

@@ -70,7 +70,7 @@ class Result(ABC):
         return str(output("paragraphs").paragraph(self, **options))
 
     def save(self, path: Path) -> None:
-        """Write a netCDF file that `load` restores and ArviZ opens. A failure leaves ``path`` whole."""
+        """Write, atomically, a netCDF file that `load` restores and ArviZ opens."""
         output("storage").save(self, path)
 
 
@@ -78,7 +78,7 @@ class Plottable(Result):
     """A result with plots, which its own docstring lists."""
 
     def plot(self, kind: str | None = None, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
-        """Draw on ``ax``, or on a new figure, and return the axes. The first kind is the default."""
+        """Draw on ``ax``, or on a new figure, and return the axes. ``kind`` picks the plot."""
         return cast("Axes", output("plots").draw(self, kind, ax, **options))
 
 

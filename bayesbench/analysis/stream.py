@@ -1,18 +1,29 @@
 """One value per replicate, reduced by scenario, with the dependence that its design implies."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesbench.classical.interval import critical, satterthwaite
 from bayesbench.classical.means import effective_count
-from bayesbench.classical.residuals import Residuals
-from bayesbench.data.arrays import Floats
-from bayesbench.data.moments import Moments, reduce
-from bayesbench.data.runs import Runs
+from bayesbench.classical.residuals import Residuals, Standardised
+from bayesbench.data.arrays import Floats, Ints
+from bayesbench.data.moments import Moments, Sums
+from bayesbench.data.runs import Rows, Runs
 from bayesbench.models.targets import Target
 
 SEED_TEST_SIZE = 0.05
+# Gives each row's value, and the size of the scores behind it.
+Form = Callable[[Rows], tuple[Floats, Floats]]
+
+
+class _Values(NamedTuple):
+    value: Floats
+    magnitude: Floats
+    scenario: Ints
+    seed: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,25 +40,29 @@ class Stream:
     seed_p: float | None = None
 
     @classmethod
-    def of(
-        cls, values: Floats, runs: Runs, shared: bool | None, magnitude: Floats | None = None
-    ) -> "Stream":
-        """Reduce one value for each row of ``runs``, skipping NaN.
+    def of(cls, runs: Runs, shared: bool | None, form: Form | None = None) -> "Stream":
+        """Reduce one value for each row, skipping NaN: the first column, or ``form``'s.
 
         With ``shared=None``, the data decide whether scenarios share seeds.
         """
-        scenario, replicate = runs.scenario, runs.replicate
-        magnitude = np.abs(values) if magnitude is None else magnitude
-        if not (present := ~np.isnan(values)).all():
-            values, magnitude = values[present], magnitude[present]
-            scenario, replicate = scenario[present], replicate[present]
-        moments = reduce(values, scenario, magnitude)
-        varies = moments.variance > 0
-        if not varies.all():
-            rows = varies[scenario]
-            values, scenario, replicate = values[rows], scenario[rows], replicate[rows]
-        standardised = (values - moments.mean[scenario]) / np.sqrt(moments.variance)[scenario]
-        residuals = Residuals(standardised, scenario, replicate)
+        size = len(runs.scenarios)
+
+        def present(rows: Rows) -> _Values:
+            values, magnitude = (
+                form(rows) if form else (rows.values[:, 0], np.abs(rows.values[:, 0]))
+            )
+            every, gaps = _Values(values, magnitude, rows.scenario, rows.seed), np.isnan(values)
+            return _Values._make(x[~gaps] for x in every) if gaps.any() else every
+
+        values = runs.chunks.then(present)
+        moments = values.merged(lambda x: Sums.of(x.value, x.magnitude, x.scenario, size)).moments()
+        mean, sd, varies = moments.mean, np.sqrt(moments.variance), moments.variance > 0
+
+        def standardised(x: _Values) -> Standardised:
+            x = x if varies.all() else _Values._make(field[varies[x.scenario]] for field in x)
+            return Standardised((x.value - mean[x.scenario]) / sd[x.scenario], x.scenario, x.seed)
+
+        residuals = Residuals(values.then(standardised), moments.count * varies)
         moments = replace(moments, count=effective_count(moments.count, runs.design.test_share))
         if varies.sum() < 2:
             return cls(moments, residuals)

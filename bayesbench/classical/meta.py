@@ -1,7 +1,8 @@
 """Inverse-variance random-effects meta-analysis and meta-regression."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,16 +17,24 @@ from bayesbench.data.arrays import Floats
 class RandomEffects(Interval):
     """The pooled mean, and the heterogeneity around it.
 
-    ``tau2_lower`` and ``tau2_upper`` are the Q-profile limits, ``q`` is Cochran's statistic,
-    and ``i2`` is a share between 0 and 1.
+    ``q`` is Cochran's statistic, and ``i2`` is a share between 0 and 1.
     """
 
     tau2: float = np.nan
-    tau2_lower: float = np.nan
-    tau2_upper: float = np.nan
     q: float = np.nan
     i2: float = np.nan
     typical_variance: float = np.nan
+    _q_profile: Callable[[float], float] = field(kw_only=True, repr=False, compare=False)
+
+    @property
+    def tau2_lower(self) -> float:
+        """The lower Q-profile limit for tau squared."""
+        return self._q_profile((1 - self.level) / 2)
+
+    @property
+    def tau2_upper(self) -> float:
+        """The upper Q-profile limit for tau squared."""
+        return self._q_profile((1 + self.level) / 2)
 
     @property
     def tau(self) -> float:
@@ -83,6 +92,11 @@ def _reml(y: Floats, v: Floats, design: Floats) -> float:
     return _root(lambda tau2: _fit(y, v, design, tau2).restricted_score, low, high)
 
 
+def _q_profile(y: Floats, v: Floats, tail: float) -> float:
+    target, design = special.chdtri(len(y) - 1, tail), np.ones((len(y), 1))
+    return _root(lambda tau2: _fit(y, v, design, tau2).q - target, 0.0, float(y.var() + v.min()))
+
+
 def _checked(estimates: ArrayLike, variances: ArrayLike) -> tuple[Floats, Floats]:
     y, v = vector("estimates", estimates), vector("variances", variances)
     same_length(estimates=y, variances=v)
@@ -133,16 +147,11 @@ def random_effects(
     else:
         limits = t_interval(mean, se, np.inf, level, "random effects normal")
 
-    def q_profile(tail: float) -> float:
-        target = special.chdtri(df, tail)
-        return _root(lambda t: _fit(y, v, design, t).q - target, 0.0, float(y.var() + v.min()))
-
     typical = float(df / common.trace_p)
     return RandomEffects(
         **{**vars(limits), "se": se},
         tau2=tau2,
-        tau2_lower=q_profile((1 - level) / 2),
-        tau2_upper=q_profile((1 + level) / 2),
+        _q_profile=partial(_q_profile, y, v),
         q=float(common.q),
         i2=tau2 / (tau2 + typical),
         typical_variance=typical,

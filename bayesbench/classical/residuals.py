@@ -1,11 +1,13 @@
 """Standardised residuals: their shape, and their correlation when scenarios share seeds."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from bayesbench.data.arrays import Floats, Ints
+from bayesbench.data.chunks import Chunks
 
 
 @dataclass(frozen=True)
@@ -23,23 +25,37 @@ class Shape:
         return self.kurtosis if self.kurtosis > 2.5 * self.kurtosis_sd else 0.0
 
 
-@dataclass(frozen=True, eq=False)
-class Residuals:
-    """Each replicate's departure from its scenario's mean, in units of that scenario's SD."""
+class Standardised(NamedTuple):
+    """Departures from the scenario's mean, in its SDs. ``seed`` is numbered within the chunk."""
 
     value: Floats
     scenario: Ints
-    replicate: Ints
+    seed: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """The residuals of the scenarios that vary; ``count`` is 0 for the others.
+
+    Each chunk holds whole seeds, so a sum over seeds is a sum over chunks.
+    """
+
+    chunks: Chunks[Standardised]
+    count: Floats
 
     def shape(self) -> Shape:
         """Pool the scenarios that have four or more replicates."""
-        count = np.bincount(self.scenario).astype(float)
-        if not (usable := count >= 4).any():
+        if not (usable := self.count >= 4).any():
             return Shape()
-        n, total, square = count[usable], count[usable].sum(), self.value**2
-        third, fourth = (
-            np.bincount(self.scenario, square * x)[usable] for x in (self.value, square)
-        )
+        n, total, size = self.count[usable], self.count[usable].sum(), len(usable)
+
+        def powers(z: Standardised) -> Floats:
+            square = z.value**2
+            return np.array(
+                [np.bincount(z.scenario, square * x, size) for x in (z.value, square)], dtype=float
+            )
+
+        third, fourth = self.chunks.merged(powers)[:, usable]
         # The exact normal-theory means and variances of the sample skewness and kurtosis.
         skew_variance = 6 * (n - 2) / ((n + 1) * (n + 3))
         kurtosis_variance = 24 * n * (n - 2) * (n - 3) / ((n + 1) ** 2 * (n + 3) * (n + 5))
@@ -55,34 +71,35 @@ class Residuals:
 
         Standardised residuals keep a few noisy scenarios from deciding the test alone.
         """
-        size = np.bincount(self.replicate)
-        total = np.bincount(self.replicate, self.value)[size > 0]
-        between_df = len(total) - 1
-        within_df = len(self.value) - np.count_nonzero(np.bincount(self.scenario)) - between_df
+
+        def sums(z: Standardised) -> Floats:
+            size, total = np.bincount(z.seed), np.bincount(z.seed, z.value)
+            return np.array([np.count_nonzero(size), (total**2 / np.maximum(size, 1)).sum()])
+
+        seeds, between = self.chunks.merged(sums)
+        # Standardised residuals have a sum of squares equal to their degrees of freedom.
+        total = self.count.sum() - np.count_nonzero(self.count)
+        between_df, within_df = seeds - 1, total - (seeds - 1)
         if between_df < 1 or within_df < 1:
             return 1.0
-        between = float((total**2 / size[size > 0]).sum())
-        within = max(float(self.value @ self.value) - between, 1e-12 * between)
-        ratio = (between / between_df) / (within / within_df)
+        ratio = (between / between_df) / (max(total - between, 1e-12 * between) / within_df)
         return float(special.fdtrc(between_df, within_df, ratio))
-
-    def contributions(self, scaled_se: Floats, seeds: int = 0) -> Floats:
-        """Each seed's part in the error of a weighted average; their squares sum to its variance.
-
-        ``scaled_se`` is each scenario's weight times its standard error.
-        """
-        df = np.maximum(np.bincount(self.scenario, minlength=len(scaled_se)) - 1, 1)
-        loading = scaled_se / np.sqrt(df)
-        return np.bincount(self.replicate, loading[self.scenario] * self.value, minlength=seeds)
 
     def clustered(self, scaled_se: Floats) -> tuple[float, float]:
         """The variance of a weighted average with seeds as the independent units, and its df.
 
-        In a balanced study this is the t interval on each replicate's weighted average.
+        ``scaled_se`` is each scenario's weight times its standard error. In a balanced study
+        this is the t interval on each replicate's weighted average.
         """
-        count = np.maximum(np.bincount(self.scenario, minlength=len(scaled_se)), 1)
-        leverage = np.bincount(self.replicate, (scaled_se**2 / count)[self.scenario])
-        if not leverage.any():
+        if not (unit := float(np.abs(scaled_se * self.count).max())):
             return 0.0, 1.0
-        effective_seeds = 1 / ((leverage / leverage.sum()) ** 2).sum()
-        return float((self.contributions(scaled_se) ** 2).sum()), max(effective_seeds - 1, 1.0)
+        loading = scaled_se / unit / np.sqrt(np.maximum(self.count - 1, 1))
+        share = (scaled_se / unit) ** 2 / np.maximum(self.count, 1)
+
+        def sums(z: Standardised) -> Floats:
+            part = np.bincount(z.seed, loading[z.scenario] * z.value)
+            leverage = np.bincount(z.seed, share[z.scenario])
+            return np.array([part @ part, leverage.sum(), leverage @ leverage], dtype=float)
+
+        variance, leverage, leverage_squares = self.chunks.merged(sums)
+        return float(variance * unit**2), max(float(leverage**2 / leverage_squares) - 1, 1.0)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, special
 
 from bayesbench.classical.interval import Interval, critical
-from bayesbench.data.arrays import Flags, Floats
+from bayesbench.data.arrays import Flags, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class MaxT:
         return np.column_stack(leads)
 
 
-def rank_sets(clearly_better: Flags) -> tuple[Floats, Floats]:
+def rank_sets(clearly_better: Flags) -> tuple[Ints, Ints]:
     """Simultaneous limits for ranks (Mogstad, Romano, Shaikh and Wilhelm 2024).
 
     ``clearly_better[i, j]`` says that i beats j by a simultaneous interval.

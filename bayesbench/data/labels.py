@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from unicodedata import normalize
 
@@ -11,27 +12,35 @@ import pandas as pd
 from bayesbench.data.arrays import Ints, Label
 from bayesbench.data.checks import counted, unknown
 from bayesbench.data.columns import column
+from bayesbench.data.limits import require_few
 
 
-def encode(frame: pd.DataFrame, columns: Sequence[str]) -> tuple[Ints, pd.DataFrame]:
+def encode(
+    frame: pd.DataFrame, columns: Sequence[str], most: int = sys.maxsize, what: str = ""
+) -> tuple[Ints, pd.DataFrame]:
     """Give each row the position of its combination of ``columns``, and list the combinations.
 
     Combinations are sorted, numerically for numbers, so the codes do not depend on row order.
+    More than ``most`` of them, which are ``what``, is an error.
     """
     if not columns:
         return np.zeros(len(frame), dtype=np.int32), pd.DataFrame(index=range(1))
-    codes, levels = _encode_column(column(frame, columns[0]))
+    codes, levels = _encode_column(column(frame, columns[0]), most, what)
     combinations = pd.DataFrame({columns[0]: levels})
     for name in columns[1:]:
-        inner, levels = _encode_column(column(frame, name))
+        inner, levels = _encode_column(column(frame, name), most, what)
         codes, pairs = pd.factorize(codes.astype(np.int64) * len(levels) + inner, sort=True)
+        require_few(len(pairs), most, columns, what)
         combinations = combinations.iloc[pairs // len(levels)].reset_index(drop=True)
         combinations[name] = levels[pairs % len(levels)]
     return codes, combinations
 
 
-def _encode_column(values: pd.Series) -> tuple[Ints, pd.Index]:
+def _encode_column(values: pd.Series, most: int, what: str) -> tuple[Ints, pd.Index]:
+    if len(values) > 4 * most:  # a glance refuses a row id before all of it is hashed
+        require_few(values.iloc[: 2 * most].nunique(), most, [str(values.name)], what)
     codes, levels = pd.factorize(values)
+    require_few(len(levels), most, [str(values.name)], what)
     if isinstance(levels, pd.CategoricalIndex):
         levels = levels.astype(levels.categories.dtype)
     is_text = levels.dtype.kind not in "biufmM"

@@ -68,16 +68,51 @@ class Moments:
         return replace(self, variance=np.where(positive, self.variance, floor))
 
 
-def reduce(values: Floats, scenario: Ints, magnitude: Floats) -> Moments:
-    """Reduce values sorted by scenario, centring before squaring.
+def scenario_totals(values: Floats | Flags, scenario: Ints, size: int) -> Floats:
+    """Sum rows that are sorted by scenario, skipping NaN. A scenario with no rows gets 0."""
+    bounds = np.searchsorted(scenario, np.arange(size + 1))
+    totals, present = np.zeros((size, *values.shape[1:])), bounds[1:] > bounds[:-1]
+    if present.any():
+        sums = np.add.reduceat(values, bounds[:-1][present], dtype=float)
+        totals[present] = (
+            np.add.reduceat(np.nan_to_num(values), bounds[:-1][present])
+            if np.isnan(sums).any()
+            else sums
+        )
+    return totals
 
-    ``magnitude`` is the size of the scores behind each value. Spread within the rounding
-    error of numbers that large counts as none.
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """Counts, means and centred sums of squares by scenario, which can be merged across chunks.
+
+    ``magnitude`` sums the size of the scores behind the values.
     """
-    starts = np.searchsorted(scenario, np.arange(scenario[-1] + 1))
-    count = np.diff(starts, append=len(values)).astype(float)
-    mean = np.add.reduceat(values, starts) / count
-    squares = np.add.reduceat((values - mean[scenario]) ** 2, starts)
-    variance = squares / np.maximum(count - 1, 1)
-    variance[np.sqrt(variance) <= ROUNDING * np.add.reduceat(magnitude, starts) / count] = 0.0
-    return Moments(mean, variance, count, count - 1, np.zeros(len(mean), dtype=bool))
+
+    count: Floats
+    mean: Floats
+    squares: Floats
+    magnitude: Floats
+
+    @classmethod
+    def of(cls, values: Floats, magnitude: Floats, scenario: Ints, size: int) -> "Sums":
+        """Reduce values sorted by scenario, centring before squaring."""
+        count = np.diff(np.searchsorted(scenario, np.arange(size + 1))).astype(float)
+        mean = scenario_totals(values, scenario, size) / np.maximum(count, 1)
+        squares = scenario_totals((values - mean[scenario]) ** 2, scenario, size)
+        return cls(count, mean, squares, scenario_totals(magnitude, scenario, size))
+
+    def __add__(self, other: "Sums") -> "Sums":
+        """Chan, Golub and LeVeque's update, which keeps full precision for large scores."""
+        count, gap = self.count + other.count, other.mean - self.mean
+        share = other.count / np.maximum(count, 1)
+        squares = self.squares + other.squares + gap**2 * self.count * share
+        return Sums(count, self.mean + gap * share, squares, self.magnitude + other.magnitude)
+
+    def moments(self) -> Moments:
+        """Spread within the rounding error of scores this large counts as none."""
+        variance = self.squares / np.maximum(self.count - 1, 1)
+        variance[np.sqrt(variance) <= ROUNDING * self.magnitude / self.count] = 0.0
+        return Moments(
+            self.mean, variance, self.count, self.count - 1, np.zeros(len(variance), dtype=bool)
+        )

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from bayesbench.data import checks, limits
+from bayesbench.data import checks
 from bayesbench.data.arrays import Flags, Floats, Ints, Label
 from bayesbench.data.columns import column, numbers
 from bayesbench.data.labels import index_of, locate
@@ -26,11 +26,6 @@ class Scenarios:
     @classmethod
     def equal(cls, factors: pd.DataFrame) -> "Scenarios":
         """Weigh these scenarios equally."""
-        if len(factors) > limits.SCENARIOS:
-            raise ValueError(
-                f"{checks.listing(factors.columns)} gives {len(factors):,} scenarios, past the "
-                f"limit of {limits.SCENARIOS:,}. Is it a row id, or the replicate column?"
-            )
         return cls(factors, np.full(len(factors), 1 / len(factors)))
 
     def __len__(self) -> int:

@@ -1,14 +1,18 @@
 """A long table of scores, validated and indexed by method."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from bayesbench.data import checks, limits
+from bayesbench.data import limits
 from bayesbench.data.arrays import Floats, Ints, Label
+from bayesbench.data.cells import Cells, Packing, RepeatedKeyError
+from bayesbench.data.chunks import Chunks, InMemory
 from bayesbench.data.columns import column, numbers
 from bayesbench.data.design import Design, Fallback
 from bayesbench.data.labels import describe, encode, locate
@@ -16,76 +20,48 @@ from bayesbench.data.scenarios import Scenarios, Weights
 
 
 @dataclass(frozen=True, eq=False)
-class ScoreTable:
-    """Scores keyed by (scenario, replicate, part), a part being a fold or other nested unit.
-
-    The three codes of a row are packed into one integer, its ``cell``, which sorts in that
-    order. ``rows[m]`` lists the rows of method ``m`` by increasing cell.
-    """
+class Scores(ABC):
+    """What a study knows of its table, wherever the rows are."""
 
     design: Design
-    frame: pd.DataFrame
     methods: tuple[Label, ...]
     scenarios: Scenarios
     replicates: pd.DataFrame
     parts: int
-    cell: Ints
-    rows: tuple[Ints, ...]
-    score: Floats
 
-    @classmethod
-    def build(cls, frame: pd.DataFrame, design: Design, weights: Weights = None) -> "ScoreTable":
-        """Validate and index ``frame``."""
-        for name in design.columns:
-            column(frame, name)
-        score = numbers(column(frame, design.score))
-        method, methods = encode(frame, [design.method])
-        if len(methods) > limits.METHODS:
-            raise ValueError(
-                f"Column '{design.method}' names {len(methods):,} methods, past the limit of "
-                f"{limits.METHODS:,}. Is it a row id? Pass the column that names the method."
-            )
-        scenario, factors = encode(frame, design.scenario)
-        scenarios = Scenarios.equal(factors).weighted_by(weights, frame, scenario)
-        replicate, replicates = encode(frame, design.replicate)
-        cell: Ints = scenario.astype(np.int64) * len(replicates) + replicate
-        part, parts = encode(frame, design.within)
-        if design.within:
-            cell = cell * len(parts) + part
-        table = cls(
-            design=design,
-            frame=frame,
-            methods=tuple(methods[design.method].tolist()),
-            scenarios=scenarios,
-            replicates=replicates,
-            parts=len(parts),
-            cell=cell,
-            rows=tuple(_by_cell(rows, cell, frame, design) for rows in _by_method(method)),
-            score=score,
-        )
-        if isinstance(design.failures, Fallback):
-            table.locate([design.failures.method])
-        return table
+    def __post_init__(self) -> None:
+        if isinstance(self.design.failures, Fallback):
+            self.locate([self.design.failures.method])
+
+    @property
+    @abstractmethod
+    def chunks(self) -> Chunks[Cells]:
+        """The rows."""
+
+    @abstractmethod
+    def in_memory(self, methods: Iterable[Label]) -> "ScoreTable":
+        """A table in memory with at least these methods' rows, and every column."""
+
+    @abstractmethod
+    def attribute(self, name: str) -> pd.Series:
+        """Give the value in each scenario of a column that describes scenarios."""
+
+    @abstractmethod
+    def rescored(self, design: Design) -> Self:
+        """Read the scores again, from the column that ``design`` names."""
+
+    @abstractmethod
+    def require_column(self, name: str) -> None:
+        """Raise if there is no such column."""
+
+    @property
+    def packing(self) -> Packing:
+        """How the keys are packed into cells."""
+        return Packing(len(self.scenarios), len(self.replicates), self.parts)
 
     def locate(self, methods: Iterable[Label]) -> list[int]:
         """Find methods by label."""
         return locate(methods, self.methods, "method")
-
-    def scenario_of(self, cell: Ints) -> Ints:
-        """Unpack the scenario code of each cell."""
-        return cell // (len(self.replicates) * self.parts)
-
-    def name(self, cell: int) -> str:
-        """Identify a cell's replicate by the user's own keys."""
-        scenario, replicate = divmod(cell // self.parts, len(self.replicates))
-        factors = self.scenarios.factors.iloc[[scenario]]
-        return ", ".join(describe(factors) + describe(self.replicates.iloc[[replicate]]))
-
-    def replicate_counts(self, method: int) -> Ints:
-        """Count one method's replicates in each scenario, failed ones included."""
-        replicates = self.cell[self.rows[method]] // self.parts
-        distinct = replicates[np.diff(replicates, prepend=-1) > 0]
-        return np.bincount(distinct // len(self.replicates), minlength=len(self.scenarios))
 
     def distinct(self, methods: Iterable[Label]) -> list[Label]:
         """The study's own labels for a list of methods, sorted and without repeats."""
@@ -93,11 +69,34 @@ class ScoreTable:
             raise TypeError(f"Give a list of methods, not the single string '{methods}'.")
         return [self.methods[j] for j in sorted(set(self.locate(methods)))]
 
-    def column(self, name: str) -> pd.Series:
-        """Any column of the data."""
-        return column(self.frame, name)
+    def needed_for(self, methods: Iterable[Label]) -> list[Label]:
+        """These methods, and the one that they fall back on."""
+        policy = self.design.failures
+        return self.distinct([*methods, *([policy.method] if isinstance(policy, Fallback) else [])])
 
-    def with_score(self, name: str, better: str) -> "ScoreTable":
+    def name(self, cell: int) -> str:
+        """Identify a cell's replicate by the user's own keys."""
+        scenario, replicate = divmod(cell // self.parts, len(self.replicates))
+        factors = self.scenarios.factors.iloc[[scenario]]
+        return ", ".join(describe(factors) + describe(self.replicates.iloc[[replicate]]))
+
+    def replicate_counts(self) -> Ints:
+        """Replicates by scenario and method, failed ones included."""
+        packing = self.packing
+
+        def count(cells: Cells) -> Ints:
+            units = (cells.of(j)[0] // packing.parts for j in range(len(cells.ends)))
+            scenarios = (x[np.diff(x, prepend=-1) > 0] // packing.replicates for x in units)
+            return np.column_stack([np.bincount(x, minlength=packing.scenarios) for x in scenarios])
+
+        return self.chunks.merged(count)
+
+    def redesigned(self, **changes: Any) -> Self:
+        """Change parts of the design that leave the keys alone, such as the score or policy."""
+        design = replace(self.design, **changes)
+        return self.rescored(design) if "score" in changes else replace(self, design=design)
+
+    def with_score(self, name: str, better: str) -> Self:
         """Score the same runs by another column, under the same failure policy.
 
         A number that stands for a failed score means nothing in other units, so it becomes "worst".
@@ -108,42 +107,93 @@ class ScoreTable:
             score=name, better=better, failures=policy, statistic="mean", units=None
         )
 
+
+@dataclass(frozen=True, eq=False)
+class ScoreTable(Scores):
+    """A table in memory. ``cells`` has one entry for each row of ``frame``."""
+
+    frame: pd.DataFrame
+    cells: Cells
+
+    @classmethod
+    def build(cls, frame: pd.DataFrame, design: Design, weights: Weights = None) -> "ScoreTable":
+        """Validate and index ``frame``."""
+        for name in design.columns:
+            column(frame, name)
+        score = numbers(column(frame, design.score))
+        method, methods = encode_methods(frame, design)
+        scenario, factors = encode_scenarios(frame, design)
+        scenarios = Scenarios.equal(factors).weighted_by(weights, frame, scenario)
+        replicate, replicates = encode(frame, design.replicate)
+        part, parts = encode(frame, design.within)
+        cell = Packing(len(factors), len(replicates), len(parts)).cell(scenario, replicate, part)
+        try:
+            cells = Cells.sorted(method, cell, score, len(methods))
+        except RepeatedKeyError as repeat:
+            rows = np.flatnonzero((method == repeat.args[0]) & (cell == repeat.args[1]))
+            keys = pd.DataFrame({name: column(frame, name) for name in design.keys})
+            shown = ", ".join(str(row + 1) for row in rows[:5]) + (", ..." if len(rows) > 5 else "")
+            total = f"; in all, {int(keys.duplicated().sum()):,} repeat an earlier key"
+            raise repeated(
+                f"Data rows {shown}", describe(keys.iloc[rows[:1]])[0], total, design
+            ) from None
+        return cls(design, methods, scenarios, replicates, len(parts), frame, cells)
+
+    @cached_property
+    def chunks(self) -> Chunks[Cells]:
+        return InMemory(self.cells)
+
+    def in_memory(self, methods: Iterable[Label]) -> "ScoreTable":
+        return self
+
     def attribute(self, name: str) -> pd.Series:
-        """Give the value in each scenario of a column that describes scenarios."""
-        return self.scenarios.attribute(column(self.frame, name), self.scenario_of(self.cell))
+        scenario = self.packing.scenario(self.cells.cell)
+        return self.scenarios.attribute(column(self.frame, name), scenario)
 
-    def redesigned(self, **changes: Any) -> "ScoreTable":
-        """Change parts of the design that leave the keys alone, such as the score or policy."""
-        table = replace(self, design=replace(self.design, **changes))
-        if "score" in changes:
-            return replace(table, score=numbers(column(self.frame, table.design.score)))
-        return table
+    def rescored(self, design: Design) -> Self:
+        return replace(self.scored(self.numbers(design.score)), design=design)
+
+    def require_column(self, name: str) -> None:
+        column(self.frame, name)
+
+    def numbers(self, name: str) -> Floats:
+        """Any column of the data, as numbers."""
+        return numbers(column(self.frame, name))
+
+    def scored(self, score: Floats, name: str | None = None, **changes: Any) -> Self:
+        """Give the rows new scores; with a ``name``, as a new column that the design points to."""
+        table = replace(self, cells=self.cells._replace(score=score))
+        if name is None:
+            return table
+        design = replace(self.design, score=name, **changes)
+        return replace(table, frame=self.frame.assign(**{name: score}), design=design)
+
+    def of_rows(self, methods: Iterable[Label], rows: list[Ints]) -> Self:
+        """Keep these rows, in this order, as the rows of these methods."""
+        chosen, ends = np.concatenate(rows), np.cumsum([len(own) for own in rows])
+        cells = Cells(
+            self.cells.cell[chosen], self.cells.score[chosen], np.arange(len(chosen)), ends
+        )
+        frame = self.frame.iloc[chosen].reset_index(drop=True)
+        return replace(self, methods=tuple(methods), frame=frame, cells=cells)
 
 
-def _by_method(method: Ints) -> list[Ints]:
-    # NumPy sorts 16-bit integers in linear time.
-    order = np.argsort(method.astype(np.int16), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(method))[:-1])
+def encode_methods(frame: pd.DataFrame, design: Design) -> tuple[Ints, tuple[Label, ...]]:
+    """Number the methods, refusing a column that cannot be one."""
+    codes, levels = encode(frame, [design.method], limits.METHODS, "methods")
+    return codes, tuple(levels[design.method].tolist())
 
 
-def _by_cell(rows: Ints, cell: Ints, frame: pd.DataFrame, design: Design) -> Ints:
-    cells = cell[rows]
-    if (cells[1:] > cells[:-1]).all():
-        return rows
-    order = np.argsort(cells)
-    rows, cells = rows[order], cells[order]
-    if (repeats := cells[1:] == cells[:-1]).any():
-        raise _repeated(np.sort(rows[cells == cells[repeats.argmax()]]), frame, design)
-    return rows
+def encode_scenarios(frame: pd.DataFrame, design: Design) -> tuple[Ints, pd.DataFrame]:
+    """Number the scenarios, refusing columns that cannot define them."""
+    return encode(frame, design.scenario, limits.SCENARIOS, "scenarios")
 
 
-def _repeated(rows: Ints, frame: pd.DataFrame, design: Design) -> ValueError:
-    keys = pd.DataFrame({name: column(frame, name) for name in design.keys})
-    shown = ", ".join(str(row + 1) for row in rows[:5]) + (", ..." if len(rows) > 5 else "")
+def repeated(rows: str, key: str, total: str, design: Design) -> ValueError:
+    """The error for rows that share a key."""
     roles = "scenario= or replicate=" if design.replicate else "replicate= or scenario="
     return ValueError(
-        f"Data rows {shown} have the same key ({describe(keys.iloc[rows[:1]])[0]}); in all, "
-        f"{checks.counted(int(keys.duplicated().sum()), 'row')} repeat an earlier key. If they are "
-        "folds or refits of one replicate, name the column that tells them apart in within=. "
-        f"If they are separate runs, add it to {roles}. If they are copies, remove them."
+        f"{rows} have the same key ({key}){total}. If they are folds or refits of one replicate, "
+        f"name the column that tells them apart in within=. If they are separate runs, add it to "
+        f"{roles}. If they are copies, remove them."
     )

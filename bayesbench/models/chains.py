@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import numpy as np
 
 from bayesbench.data.arrays import Floats
+from bayesbench.data.progress import progress
 from bayesbench.models import gibbs
 from bayesbench.models.priors import Table
 from bayesbench.models.problem import Problem
-from bayesbench.models.progress import progress
 
 WARMUP = 100
 

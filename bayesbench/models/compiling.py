@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
-from bayesbench.models.progress import announce
+from bayesbench.data.progress import announce
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 

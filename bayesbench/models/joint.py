@@ -61,7 +61,7 @@ def _embed(wanted: Floats) -> Floats:
 
 
 def reconciled(contrasts: Floats, se: Floats) -> Floats:
-    """Values whose differences best match ``contrasts[i, j]``, by precision-weighted least squares."""
+    """Values whose differences match ``contrasts`` best, by precision-weighted least squares."""
     floor = 1e-4 * se.min(initial=np.inf, where=se > 0) if se.any() else 1.0
     weight = (floor / np.maximum(se, floor)) ** 2
     np.fill_diagonal(weight, 0)

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesbench.data.arrays import Floats
+from bayesbench.data.progress import announce
 from bayesbench.lazy import load
 from bayesbench.models import pymc_models
 from bayesbench.models.counts import Counts
 from bayesbench.models.evidence import Evidence
 from bayesbench.models.problem import average_errors
-from bayesbench.models.progress import announce
 from bayesbench.models.spec import Model, Sampling
 
 _KEPT = {

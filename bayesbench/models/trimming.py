@@ -7,12 +7,12 @@ from bayesbench.models.compiling import kernel
 
 
 def trimmed_means(weights: Floats, values: Floats, low: float, high: float) -> Floats:
-    """Average the quantile function of ``values`` from ``low`` to ``high``, once per row of weights.
+    """Average the quantile function of ``values`` from ``low`` to ``high``.
 
-    Each row of weights sums to one.
+    There is one result for each row of weights, which sums to one.
     """
     order, out = np.argsort(values), np.empty(len(weights))
-    _scan(np.require(weights, float, "CW"), order, values[order], low, high, out)
+    _scan(np.require(weights, float, ["C", "W"]), order, values[order], low, high, out)
     return out
 
 

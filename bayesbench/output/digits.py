@@ -45,10 +45,15 @@ def probability(value: float) -> str:
 
 
 def precisions(table: pd.DataFrame, groups: Iterable[object] | None = None) -> list[Precision]:
-    """Choose each row's precision; rows in one group share it. By default approaches do."""
+    """Choose each row's precision; rows in one group share it.
+
+    By default a key's approaches share it, and all rows do if their errors are alike.
+    """
     if groups is None:
         shares = isinstance(table.index, pd.MultiIndex) and "approach" in table.index.names
         groups = table.index.droplevel("approach") if shares else range(len(table))
+        if "se" in table and 0 < table["se"].max() < 10 * table["se"].min():
+            groups = [0] * len(table)
     keys = list(groups)
     measured = table[[name for name in MEASURED if name in table]].to_numpy(dtype=float)
     errors = table["se"].to_numpy(dtype=float) if "se" in table else measured[:, :0]

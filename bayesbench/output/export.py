@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from bayesbench.data.table import Scores
 from bayesbench.output import digits, markup
 from bayesbench.output.files import write_text
 from bayesbench.output.page import Page
@@ -24,7 +25,8 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 def page_of(result: Any, **options: Any) -> Page:
     """What ``result`` says when printed; the module named after its class has the words."""
-    words = importlib.import_module(f"bayesbench.output.words.{type(result).__name__.lower()}")
+    name = "study" if isinstance(result, Scores) else type(result).__name__.lower()
+    words = importlib.import_module(f"bayesbench.output.words.{name}")
     return list(words.page(result, **options))
 
 

@@ -39,7 +39,7 @@ def _units_and_failures(runs: Runs) -> Iterator[str]:
     if design.scenario:
         yield f"Scenarios were defined by {' and '.join(design.scenario)}."
     if design.paired:
-        yield f"Scores were paired on {' and '.join((*design.scenario, *design.replicate))}."
+        yield f"Scores were paired on {', '.join((*design.scenario, *design.replicate))}."
     else:
         yield "The methods ran on unrelated replicates, so scores were not paired."
     if not scenarios.equally_weighted and len(scenarios) <= 12:
@@ -67,16 +67,16 @@ def _(fit: Comparison, level: float = 0.95) -> Iterator[str]:
     yield comparison.sign(fit)
     subjects = {
         "fixed": "The weighted average over exactly these scenarios, with Monte Carlo error only,",
-        "population": "The mean over a population of which the scenarios are assumed to be a random "
-        "sample, which adds the variation between scenarios,",
+        "population": "The mean over a population of which the scenarios are assumed to be a "
+        "random sample, which adds the variation between scenarios,",
         "new_scenario": "The prediction for one more such scenario",
         "win_rate": f"The chance that {fit.a} wins on one data set, ties counting half,",
     }
     for target in fit.targets:
         classical, posterior = (cells.loc[(target, x)] for x in ("classical", "posterior"))
         yield (
-            f"{subjects[target]} was {classical['estimate']} ({phrases.percent(level)} "
-            f"{classical['interval']} interval {classical['lower']} to "
+            f"{subjects[target]} was {classical['estimate']} ({classical['interval']}: "
+            f"{phrases.percent(level)} interval {classical['lower']} to "
             f"{classical['upper']}; posterior "
             f"median {posterior['estimate']}, {posterior['lower']} to {posterior['upper']})."
         )

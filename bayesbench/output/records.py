@@ -1,7 +1,7 @@
 """Turn values into JSON plus flat arrays, and back. Only the listed classes can be rebuilt."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,13 @@ from bayesbench.models.priors import Prior
 
 @dataclass
 class Records:
-    """``classes`` are dataclasses by their names in the file; ``arrays`` collects the numbers."""
+    """``classes`` are dataclasses and named tuples, by name; ``arrays`` collects the numbers."""
 
     classes: Mapping[str, type]
     arrays: dict[str, Any] = field(default_factory=dict)
 
     def pack(self, value: Any) -> Any:
-        """Describe ``value``. Anything but a JSON scalar becomes a list that starts with its kind."""
+        """Describe ``value``. All but JSON scalars become lists that start with their kind."""
         if isinstance(value, np.generic):
             value = value.item()
         if isinstance(value, str | int | float | None):
@@ -32,6 +32,10 @@ class Records:
             return ["array", name, value.dtype.name, value.shape]
         if isinstance(value, pd.DataFrame):
             return self._pack_frame(value)
+        if self.classes.get(type(value).__name__) is type(value):
+            names = getattr(value, "_fields", None) or vars(type(value))["__dataclass_fields__"]
+            values = {name: self.pack(getattr(value, name)) for name in names}
+            return ["object", type(value).__name__, values]
         if isinstance(value, Mapping):
             return ["mapping", *([self.pack(k), self.pack(x)] for k, x in value.items())]
         if isinstance(value, list | tuple):
@@ -43,9 +47,6 @@ class Records:
             return ["prior", value.name, dict(value.parameters)]
         if isinstance(value, pd.Timestamp):
             return ["time", value.isoformat()]
-        if self.classes.get(type(value).__name__) is type(value):
-            values = {x.name: self.pack(getattr(value, x.name)) for x in fields(value)}
-            return ["object", type(value).__name__, values]
         return str(value)
 
     def _pack_column(self, column: Any) -> Any:

@@ -130,7 +130,10 @@ class _Report:
         )
         yield _table(caption, fit.heterogeneity(self.level))
         yield _figure("The split of variance", fit, "variance", level=self.level)
-        yield _table("Each scenario's contrast", fit.scenarios(self.level).drop(columns="interval"))
+        yield _table(
+            "Each scenario's contrast",
+            fit.scenarios(self.level).drop(columns=["interval", "replicates"]),
+        )
 
     def sensitivity(self) -> Iterator[str]:
         sweep = self.fit.sensitivity(level=self.level)
@@ -140,14 +143,16 @@ class _Report:
         if len(self.fit.contrast.scenarios) > 1 and self.fit.contrast.replicated:
             tips = self.fit.tipping_points(level=self.level).query("amount < inf")
             if len(tips):
-                yield _table("The least changes that would alter the verdict or the winner", tips)
+                caption = "The least changes that would alter the verdict or the winner"
+                yield f'<div class="prose">{_table(caption, tips)}</div>'
 
     def diagnostics(self) -> Iterator[str]:
         checks = self.fit.findings
         states = ["matters" if x.matters else "unusual" if x.flagged else "fine" for x in checks]
         lead = f"Checks on {self.pair}. A finding matters if it could change the conclusion."
         rows = [[x.name, state, x.finding] for x, state in zip(checks, states, strict=True)]
-        yield f'<div class="prose">{_blocks(Paragraph(lead), Table(["check", "result", "finding"], rows, [False] * 3))}</div>'
+        table = Table(["check", "result", "finding"], rows, [False] * 3)
+        yield f'<div class="prose">{_blocks(Paragraph(lead), table)}</div>'
 
     def next_run(self) -> Iterator[str]:
         fit = self.fit

@@ -31,13 +31,14 @@ from bayesbench.analysis.request import Request
 from bayesbench.analysis.result import Result, Sampled, Table
 from bayesbench.analysis.sensitivity.sweep import Sensitivity
 from bayesbench.data.arrays import Label
+from bayesbench.data.cells import Cells
 from bayesbench.data.columns import column
 from bayesbench.data.design import Design, Fallback
+from bayesbench.data.matching import match
 from bayesbench.data.moments import Moments
-from bayesbench.data.runs import match
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.data.summaries import SummaryTable
-from bayesbench.data.table import ScoreTable
+from bayesbench.data.table import Scores, ScoreTable
 from bayesbench.models.posterior import Posterior
 from bayesbench.models.spec import Model
 from bayesbench.output.files import replacing
@@ -47,35 +48,20 @@ FORMAT_VERSION = 1
 _CLASSES = {
     cls.__name__: cls
     for cls in (
-        Calibration, Design, Fallback, Mixing, Model, Moments, Performance, Plan, Posterior,
+        Calibration, Cells, Design, Fallback, Mixing, Model, Moments, Performance, Plan, Posterior,
         RankRequest, Request, Roles, Scenarios, ScoreTable, Selection, Sensitivity, Simulation,
         SummaryTable, Table,
     )
 }  # fmt: skip
 
 
-def _trimmed(table: Any, methods: Iterable[Label], columns: Iterable[object]) -> Any:
+def _trimmed(table: Any, methods: Iterable[Label], columns: Iterable[Any]) -> Any:
     """Keep only the rows and columns that a result uses, so that sharing it shares no more."""
-    names = dict.fromkeys(
-        x
-        for x in (table.design.score, *table.design.scenario, *columns)
-        if isinstance(x, str | int)
-    )
-    frame = pd.DataFrame({name: column(table.frame, name) for name in names})  # type: ignore[arg-type]
-    if isinstance(table, SummaryTable):
-        return replace(table, frame=frame)
-    policy = table.design.failures
-    kept = table.distinct([*methods, *([policy.method] if isinstance(policy, Fallback) else [])])
-    own = [table.rows[j] for j in table.locate(kept)]
-    rows = np.concatenate(own)
-    return replace(
-        table,
-        frame=frame.iloc[rows].reset_index(drop=True),
-        methods=tuple(kept),
-        cell=table.cell[rows],
-        score=table.score[rows],
-        rows=tuple(np.split(np.arange(len(rows)), np.cumsum([len(x) for x in own])[:-1])),
-    )
+    if isinstance(table, Scores):
+        kept, table = table.needed_for(methods), table.in_memory(methods)
+        table = table.of_rows(kept, [table.cells.rows(j) for j in table.locate(kept)])
+    names = [x for x in (table.design.score, *table.design.scenario, *columns) if x is not None]
+    return replace(table, frame=pd.DataFrame({name: column(table.frame, name) for name in names}))
 
 
 def _contents(result: Result) -> Any:

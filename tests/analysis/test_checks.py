@@ -24,7 +24,10 @@ def test_bootstrap_matches_a_plain_loop():
         estimate([rng.choice(x, (40_000, len(x))) for x in differences]),
     )
     expected = mean - se * np.quantile((means - mean) / ses, [0.975, 0.025])
-    table = fit_differences(differences, study={"shared_seeds": False}).bootstrap(40_000)
+    fit = fit_differences(differences, study={"shared_seeds": False})
+    table, t_lower = fit.bootstrap(40_000), fit.classical_row("fixed")["lower"]
+    assert expected[0] > t_lower  # right skew moves both limits up, and the t's lower one is kept
+    expected[0] = t_lower
     assert table.loc[("fixed", "bootstrap"), LIMITS].tolist() == approx(expected, abs=0.08 * se)
 
 
@@ -42,10 +45,6 @@ def test_on_normal_data_the_bootstrap_agrees_with_the_t_in_every_design(design, 
         fit.summary().xs("classical", level="approach"),
     )
     assert set(table["interval"]) == {"bootstrap t"}
-    if "win_rate" in table.index:
-        # Wilson's interval takes no credit for stratification; the bootstrap does.
-        estimate, se = table.loc["win_rate", ["estimate", "se"]]
-        summary.loc["win_rate", LIMITS] = estimate - 1.99 * se, estimate + 1.99 * se
     gaps = (table[LIMITS] - summary[LIMITS]).dropna().abs().div(table["se"], axis=0)
     assert gaps.max(axis=None) < 0.35
 

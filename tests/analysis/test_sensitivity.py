@@ -44,6 +44,7 @@ def test_each_variant_is_the_fit_that_a_user_would_run(fit):
         "scenario": ["n", "errors"],
         "replicate": "seed",
         "failures": bb.Fallback("ols"),
+        "shared_seeds": False,
     }
     variants = [
         ({"failures": "drop"}, bb.example_study(failures="drop"), {}),

@@ -73,10 +73,12 @@ def p_best(rng):
     return figures
 
 
-def planned(rng, goal, design, scenarios=6, pilot=15, binary=False, noise="normal"):
+def planned(
+    rng, goal, design, scenarios=6, pilot=15, binary=False, noise="normal", effects=(0.2, 0.6)
+):
     """Run the planned study; the figure is its success less the chance that was claimed."""
     sd, tau = rng.lognormal(0, 0.5, scenarios), 0.5 * (goal.get("target") == "population")
-    mean = rng.uniform(0.2, 0.6) if "effect" not in goal else goal["effect"]
+    mean = goal.get("effect", rng.uniform(*effects))
 
     def run(counts):
         if binary:
@@ -102,7 +104,9 @@ def planned(rng, goal, design, scenarios=6, pilot=15, binary=False, noise="norma
             study={"shared_seeds": False},
         )
 
-    plan, figures = run([pilot] * scenarios).plan(**goal), {}
+    fit, figures = run([pilot] * scenarios), {}
+    plan, expected = fit.plan(**goal), goal.get("effect", fit.classical_row("fixed")["estimate"])
+    wanted = "equivalent" if goal.get("equivalence") else "better" if expected > 0 else "worse"
     for approach, chosen in plan.summary().loc[design].iterrows():
         if chosen["total_replicates"] > 1e5:
             continue
@@ -115,7 +119,7 @@ def planned(rng, goal, design, scenarios=6, pilot=15, binary=False, noise="norma
         if "half_width" in goal:
             success = found["upper"] - found["lower"] <= 2 * goal["half_width"]
         else:
-            success = found["verdict"] == ("equivalent" if goal.get("equivalence") else "better")
+            success = found["verdict"] == wanted
         figures[approach] = success - chosen["chance"]
     return figures
 
@@ -202,7 +206,7 @@ def cutoff_promise(figures):
 
 
 def beats_the_t(figures):
-    return ["bootstrap"] * bool(abs(figures["bootstrap"] - 0.95) > abs(figures["t"] - 0.95))
+    return ["bootstrap"] * bool(figures["bootstrap"] <= figures["t"] or figures["bootstrap"] > 0.97)
 
 
 EQUAL, TIERS, WIDTH = [0.0] * 6, [0.3, 0.3, 0.3, 0.1, 0.1, -1.0], {"half_width": 0.05}
@@ -265,6 +269,10 @@ CASES = {
         partial(planned, goal={"power": 0.8}, design="equal replicates"),
         within_five_points,
     ),
+    "plan, the same, effects of either sign": (
+        partial(planned, goal={"power": 0.8}, design="equal replicates", effects=(-1, 1)),
+        within_five_points,
+    ),
     "plan, equivalence": (
         partial(
             planned,
@@ -309,7 +317,7 @@ CASES = {
         partial(skewed, replicates=100, source="normal"),
         beats_the_t,
     ),
-    "bootstrap, nlp, R = 30": (partial(skewed, replicates=30, source="nlp"), lambda figures: []),
+    "bootstrap, nlp, R = 30": (partial(skewed, replicates=30, source="nlp"), beats_the_t),
     **{
         f"notes, clean, {s} x {r}": (partial(notes, shape=(s, r)), lambda x: x.index[x >= 0.1])
         for s, r in [(1, 20), (3, 10), (12, 30)]

@@ -78,7 +78,7 @@ def test_the_methods_paragraph_is_complete_and_quotes_the_table():
     text = fit.methods_paragraph()
     required = [
         "slope squared; lower is better",
-        "paired on n and errors and seed",
+        "paired on n, errors, seed",
         "100 paired replicates",
         "equal weights",
         "Monte Carlo error only",

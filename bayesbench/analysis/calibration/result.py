@@ -87,7 +87,7 @@ def calibrate(
     target = checks.share("alpha", alpha), checks.share("confidence", confidence)
     selection = Selection(list(nulls.values()), grid, *target, rule)
     others = {"validation": validation, "alternative": alternative}
-    extra = {
+    extra: dict[str, Any] = {
         name: inputs.from_statistics(x, sign, name) for name, x in others.items() if x is not None
     }
     return Calibration(tuple(nulls), selection, sign, resolve_seed(seed), **extra)
@@ -163,7 +163,7 @@ class Calibration(Plottable):
             k: {name: x.ravel() for name, x in block.items()}
             for k, block in (("classical", classical), ("posterior", posterior))
         }
-        keys = {
+        keys: dict[str, Any] = {
             "scenario": [x for x in self.labels for _ in grid],
             "cutoff": np.tile(self.sign * grid + 0.0, len(self.labels)),
         }
@@ -287,7 +287,7 @@ class Calibration(Plottable):
     def validate(
         self, statistics: Any = None, *, positives: int | None = None, runs: int | None = None
     ) -> pd.DataFrame:
-        """Check the cutoff on an independent null simulation: statistics, or a count of positives."""
+        """Check the cutoff on an independent null simulation, given as statistics or a count."""
         chosen, selection = self._chosen(), self.selection
         if positives is None:
             counts = {

@@ -85,5 +85,5 @@ class Selection:
     def _order_statistic(self, null: Simulation, allowed: int) -> float:
         if self.rule in {"bonferroni", "band"}:
             counts = spread_of_counts(null.runs, self.alpha)
-            allowed = counts[counts <= allowed].max(initial=-1)
+            allowed = int(counts[counts <= allowed].max(initial=-1))
         return float(null.allowing(np.array(allowed))) if allowed >= 0 else np.inf

@@ -13,7 +13,6 @@ from bayesbench.analysis.planning.pilot import Layout, MeansPilot, Noise, Pilot,
 from bayesbench.analysis.planning.plan import Growth, Plan, Planner
 from bayesbench.data import checks
 from bayesbench.data.arrays import Floats
-from bayesbench.data.columns import numbers
 
 if TYPE_CHECKING:
     from bayesbench.analysis.comparison import Comparison
@@ -125,20 +124,19 @@ def plan(fit: "Comparison", request: PlanRequest) -> Plan:
 def _pilot(fit: "Comparison", target: str, rng: Generator) -> Pilot:
     contrast, share = fit.contrast, fit.contrast.design.test_share
     if target == "population":
-        tau_squared = (
-            fit.fitted.quantities.get("tau", contrast.moments.mean.std(ddof=1, keepdims=True)) ** 2
+        return MeansPilot(
+            contrast.streams, contrast.equal_weights, share, Noise(rng), population=True
         )
-        return MeansPilot(contrast.streams, contrast.equal_weights, share, Noise(rng), tau_squared)
-    if contrast.signs is None or not (target == "win_rate" or contrast.binary):
+    if not contrast.has_wins or not (target == "win_rate" or contrast.binary):
         return MeansPilot(contrast.streams, contrast.weights, share, Noise(rng))
-    counts = contrast.sign_counts(contrast.signs)
+    counts = contrast.outcomes
     up, down = (float(contrast.weights @ (x / counts.pairs)) for x in (counts.higher, counts.lower))
     if target == "fixed":
         return counts_pilot(
             contrast.streams[0], up, down, contrast.weights, 1.0, "never", share, rng
         )
     assert contrast.credits
-    credit = "never" if contrast.signs.all() else "always"
+    credit = "always" if contrast.tied else "never"
     return counts_pilot(contrast.credits, up, down, contrast.weights, 0.5, credit, share, rng)
 
 
@@ -146,9 +144,9 @@ def _replicate_costs(contrast: Contrast, given: Any) -> Floats:
     scenarios = contrast.scenarios
     if isinstance(given, str) and contrast.runs:
         # A column of costs: one replicate runs both methods.
-        table = contrast.runs.table
-        cost, code = numbers(table.column(given)), table.scenario_of(table.cell)
-        rows = np.concatenate([table.rows[j] for j in table.locate(contrast.runs.methods)])
+        table = contrast.runs.table.in_memory(contrast.runs.methods)
+        cost, code = table.numbers(given), table.packing.scenario(table.cells.cell)
+        rows = np.concatenate([table.cells.rows(j) for j in table.locate(contrast.runs.methods)])
         rows = rows[np.isfinite(cost[rows])]
         totals, runs = (
             np.bincount(code[rows], x, len(table.scenarios))[contrast.runs.kept]
@@ -203,9 +201,10 @@ def _population_designs(
 
     def balanced(n: int, uncertain: bool) -> Layout:
         """The best R is (sigma / tau) sqrt(scenario cost / replicate cost)."""
-        assert pilot.tau_squared is not None
-        typical = float(np.median(pilot.tau_squared))
-        tau_squared = typical if uncertain else pilot.plug_in_tau_squared or typical
+        # With no sign of heterogeneity, a little is assumed: the formula would ask for endless R.
+        tau_squared = max(
+            np.median(pilot.tau_squared(uncertain)), pilot.variance.mean() / now / size
+        )
         best = np.sqrt(
             pilot.variance.mean()
             / tau_squared
@@ -217,7 +216,7 @@ def _population_designs(
     designs: dict[str, Growth] = {"more scenarios": lambda n, _: layout(n, now, contrast.shared)}
     if contrast.shared:
         designs["more scenarios, fresh seeds"] = lambda n, _: layout(n, now, False)
-    if contrast.replicated:
+    if pilot.variance.any():
         designs["more replicates"] = lambda n, _: layout(size, n, contrast.shared)
         designs["best balance" + ", fresh seeds" * contrast.shared] = balanced
     return designs

@@ -1,7 +1,7 @@
 """What a pilot predicts about the interval that a fresh study would get."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -19,7 +19,7 @@ _NODES = 200
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """A study to run: replicates for each of the pilot's scenarios, or for ``scenarios`` new ones."""
+    """A study to run. ``replicates`` has an entry for each of the pilot's scenarios."""
 
     replicates: Floats
     scenarios: int
@@ -51,22 +51,25 @@ class Noise:
 
     def mean_square(self, df: float, stream: int) -> Floats:
         """Draws of a chi-squared variable over its degrees of freedom."""
-        if df > 1e9:
-            return np.ones(DRAWS)
-        return np.asarray(
-            special.chdtri(df, (np.arange(_NODES) + 0.5) / _NODES)[self.nodes[stream]] / df
-        )
+        return np.asarray(_mean_squares(df)[self.nodes[stream]])
+
+
+@lru_cache(maxsize=256)
+def _mean_squares(df: float) -> Floats:
+    if df > 1e9:
+        return np.ones(_NODES)
+    return np.asarray(special.chdtri(df, (np.arange(_NODES) + 0.5) / _NODES) / df)
 
 
 @dataclass(frozen=True, eq=False)
 class MeansPilot:
-    """A pilot for t intervals. ``tau_squared`` holds draws, if the population is the target."""
+    """A pilot for t intervals. With ``population``, for the scenario t."""
 
     streams: tuple[Stream, ...]
     weights: Floats
     test_share: float | None
     noise: Noise
-    tau_squared: Floats | None = None
+    population: bool = False
 
     @cached_property
     def variance(self) -> Floats:
@@ -97,7 +100,11 @@ class MeansPilot:
     def tail_factor(self) -> float:
         """Heavy tails make a variance as uncertain as if its df were this many times as large."""
         residuals = [stream.residuals for stream in self.streams if stream.residuals]
-        return 2 / (2 + max([0.0, *(x.shape().clear_kurtosis for x in residuals)]))
+        # Small samples understate kurtosis: by about a third at 50 replicates of a skewed loss.
+        kurtosis = [
+            x.shape().clear_kurtosis * (1 + 25 / float(x.count.max(initial=1))) for x in residuals
+        ]
+        return 2 / (2 + max([0.0, *kurtosis]))
 
     @cached_property
     def inflation(self) -> float:
@@ -109,12 +116,18 @@ class MeansPilot:
         return sum(target.variance for target in targets) / independent if independent else 1.0
 
     @cached_property
-    def plug_in_tau_squared(self) -> float:
-        """The spread of the scenario means beyond their own Monte Carlo error."""
+    def _spread(self) -> tuple[float, float]:
+        """The variance of the scenario means, and the part that is their own Monte Carlo error."""
         first, *other = (stream.moments for stream in self.streams)
         means = first.mean - sum(x.mean for x in other)
         own = sum(stream.moments.error.mean() - stream.covariance() for stream in self.streams)
-        return max(float(means.var(ddof=1) - own), 0.0)
+        return float(means.var(ddof=1)), float(own)
+
+    def tau_squared(self, uncertain: bool) -> Floats:
+        """Draws of the spread beyond Monte Carlo error, from the pivot behind the scenario t."""
+        total, own = self._spread
+        luck = self.noise.mean_square(len(self.weights) - 1, 2) if uncertain else np.ones(1)
+        return np.maximum(total / luck - own, 0)
 
     def forecast(self, layout: Layout, level: float, uncertain: bool) -> Forecast:
         """Predict the interval that ``layout`` would give."""
@@ -129,16 +142,14 @@ class MeansPilot:
             pilot_df = min(stream.target(self.weights).df for stream in self.streams)
         doubt = 1 / self.noise.mean_square(pilot_df * self.tail_factor, 0) if uncertain else 1.0
         true, spread_df = np.full(DRAWS, error) * doubt, df * self.tail_factor
-        if self.tau_squared is not None:
+        if self.population:
             # The scenario t: of the error, only the part common to all scenarios escapes 1 / S.
             size, independent = len(self.weights), float(terms.sum())
             common = max(error - independent, 0) * size / (size - 1)
             within = (independent * size - common) / layout.scenarios + common
-            tau_squared = (
-                np.resize(self.tau_squared, DRAWS) if uncertain else self.plug_in_tau_squared
-            )
+            tau_squared = self.tau_squared(uncertain)
             true = np.full(DRAWS, within) * doubt + tau_squared / layout.scenarios
-            error = within + self.plug_in_tau_squared / layout.scenarios
+            error = within + float(self.tau_squared(False)[0]) / layout.scenarios
             df = spread_df = layout.scenarios - 1
         t = float(critical(level, df))
         return Forecast(

@@ -41,7 +41,7 @@ class Plan(Plottable):
         return self.rows.copy()
 
     def best(self, approach: str = "posterior") -> pd.Series:
-        """The cheapest design that reaches the goal or, if none does, the one that comes nearest."""
+        """The cheapest design that reaches the goal or, if none does, the nearest one."""
         checks.one_of("approach", approach, list(APPROACHES))
         rows = self.rows.xs(approach, level="approach")
         if rows["reached"].any():
@@ -77,22 +77,23 @@ class Planner:
         typical = self.goal.pilot.forecast(layout, self.goal.level, False).typical
         return float(np.expm1(typical)) if self.relative else typical
 
+    def _first_above(self, cost: float, grow: Growth, uncertain: bool) -> int:
+        return smallest(lambda n: self.cost(grow(n, uncertain)) > cost, 2, _LARGEST) or _LARGEST
+
     def _size(self, grow: Growth, uncertain: bool) -> tuple[int | None, bool]:
         """The size to run, if there is one, and whether it reaches the goal."""
-        needed = None
+        needed: int | None = None
         if self.has_goal and self.goal.met(grow(_LARGEST, uncertain), uncertain):
             needed = smallest(lambda n: self.goal.met(grow(n, uncertain), uncertain), 2, _LARGEST)
         if (budget := self.budget) is None:
             return needed, needed is not None
-        too_dear = (
-            smallest(lambda n: self.cost(grow(n, uncertain)) > budget, 2, _LARGEST) or _LARGEST
-        )
+        too_dear = self._first_above(budget, grow, uncertain)
         if needed is not None and needed < too_dear:
             return needed, True
         return (too_dear - 1 if too_dear > 2 else None), False
 
     def _row(self, layout: Layout, finite: bool, reached: bool) -> Row:
-        size = {
+        size: Row = {
             "scenarios": layout.scenarios,
             "replicates": layout.replicates.mean(),
             "total_replicates": round(layout.scenarios * layout.replicates.mean()),
@@ -159,10 +160,7 @@ class Planner:
                 (finite.min() / 10, finite.max() * 4) if len(finite) else (least, 1e3 * least)
             )
             for cost in np.geomspace(max(low, least), max(high, 4 * least), 24):
-                size = smallest(
-                    lambda n, c=cost, g=grow: self.cost(g(n, False)) >= c * (1 - 1e-9), 2, _LARGEST
-                )  # type: ignore[misc]
-                layout = grow(size or _LARGEST, False)
+                layout = grow(self._first_above(cost * (1 - 1e-9), grow, False), False)
                 points.append((name, self.cost(layout), self._width(layout)))
         return pd.DataFrame(points, columns=["design", "cost", "half_width"]).drop_duplicates(
             ignore_index=True

@@ -16,10 +16,10 @@ from bayesbench.analysis.tables import Row
 from bayesbench.classical.interval import critical
 from bayesbench.classical.proportions import wilson_limits
 from bayesbench.data.arrays import Floats
+from bayesbench.data.progress import map_tasks
 from bayesbench.models import joint
 from bayesbench.models.evidence import Evidence
 from bayesbench.models.posterior import draw_posterior
-from bayesbench.models.progress import map_tasks
 from bayesbench.models.spec import Model, Sampling
 
 # Only each effect's mean and spread are used, and all of a method's pairs are averaged.
@@ -135,16 +135,16 @@ class ScenarioLevel:
             estimate, lower, upper = (
                 np.append(x, tie) for x, tie in zip((estimate, lower, upper), bounds, strict=True)
             )
-        lower, upper, se = lower.clip(0, 1), upper.clip(0, 1), np.nan
+        limits: tuple[Floats, Floats] = lower.clip(0, 1), upper.clip(0, 1)
         if population:
-            lower, upper = (
-                wilson_limits(lower, count, level)[0],
-                wilson_limits(upper, count, level)[1],
+            limits = (
+                wilson_limits(limits[0], count, level)[0],
+                wilson_limits(limits[1], count, level)[1],
             )
             # One more scenario, won or lost, leaves room for a winner that was never seen.
             extra = rng.beta(1, count, (_DRAWS, 1))
             shares = shares * (1 - extra) + extra * (np.arange(_DRAWS) % 2)[:, None]
-        classical = {"estimate": estimate, "se": se, "lower": lower, "upper": upper}
+        classical = {"estimate": estimate, "se": np.nan, "lower": limits[0], "upper": limits[1]}
         blocks = {"classical": classical, "posterior": tables.from_draws(shares.clip(0, 1), level)}
         return tables.side_by_side({"method": methods}, blocks)
 

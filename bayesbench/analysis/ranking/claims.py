@@ -15,6 +15,8 @@ from bayesbench.data.arrays import Flags, Floats
 from bayesbench.models import joint
 
 SIMULATIONS = 10_000
+# Set by simulation, so that family-wise coverage holds from 7 degrees of freedom up.
+_TRUSTED_DF = 18
 ADJUSTMENTS = ["max_t", "bonferroni", "none"]
 
 
@@ -38,59 +40,58 @@ class Claims:
         """The posterior scale of every contrast."""
         return joint.distances(self.field.loadings)
 
-    def noise(self, size: int, stream: int) -> tuple[Floats, Floats]:
-        """Normal errors of the means, and the factors that make them Student's."""
-        rng, df = np.random.default_rng([self.seed, stream]), self.field.df
-        stretch = np.sqrt(df / rng.chisquare(df, size)) if np.isfinite(df) else np.ones(size)
+    def _errors(self, size: int, rng: np.random.Generator) -> Floats:
+        """Normal errors of the means. One product per distinct row keeps identical methods tied."""
         distinct, position = np.unique(self.field.loadings, axis=0, return_inverse=True)
-        # One product for each distinct row keeps identical methods exactly tied.
-        errors = (rng.standard_normal((size, distinct.shape[1])) @ distinct.T)[:, position.ravel()]
-        return errors, stretch[:, None]
+        return np.asarray(
+            (rng.standard_normal((size, distinct.shape[1])) @ distinct.T)[:, position.ravel()]
+        )
 
     def draws(self, size: int) -> Floats:
         """Draw the means, in mirrored pairs so that the medians are the estimates."""
-        errors, stretch = self.noise((size + 1) // 2, stream=0)
-        both = np.stack([errors * stretch, -errors * stretch], axis=1)
-        return np.asarray(self.centre + both.reshape(-1, errors.shape[1])[:size])
+        rng, df = np.random.default_rng([self.seed, 0]), self.field.df
+        errors = self._errors((size + 1) // 2, rng)
+        if np.isfinite(df):
+            errors *= np.sqrt(df / rng.chisquare(df, (len(errors), 1)))
+        both = np.stack([errors, -errors], axis=1).reshape(-1, errors.shape[1])
+        return np.asarray(self.centre + both[:size])
 
     @cached_property
-    def _simulated(self) -> tuple[MaxT, Floats]:
-        errors, stretch = self.noise(SIMULATIONS, stream=1)
-        return MaxT(errors, self.scale), stretch[:, 0]
+    def _simulated(self) -> MaxT:
+        return MaxT(self._errors(SIMULATIONS, np.random.default_rng([self.seed, 1])), self.scale)
 
     @cached_property
     def _leads(self) -> Floats:
-        return self._simulated[0].largest_leads()
+        return self._simulated.largest_leads()
 
-    def _pair_level(
-        self, largest: Floats, approach: str, level: float, least: float, tests: float
-    ) -> float:
+    def _joint_level(self, largest: Floats, level: float, tests: float) -> float:
         """The level at which single intervals hold together, given the simulated largest z.
 
-        Simulation noise is kept within the exact bounds: one test's level, and Bonferroni's.
+        Correlations estimated on few degrees of freedom look stronger than they are, so the
+        level then moves toward Bonferroni's.
         """
-        df = self.field.df if approach == "posterior" else np.inf
-        bound = np.quantile(largest * (self._simulated[1] if approach == "posterior" else 1), level)
-        return float(np.clip(1 - 2 * special.stdtr(df, -bound), least, 1 - (1 - level) / tests))
+        bonferroni, doubt = (1 - level) / tests, -np.expm1(-_TRUSTED_DF / self.field.df)
+        simulated = np.clip(2 * special.ndtr(-np.quantile(largest, level)), bonferroni, 1 - level)
+        return float(1 - simulated ** (1 - doubt) * bonferroni**doubt)
 
-    def pair_level(self, approach: str, adjust: str, level: float, against: int | None) -> float:
+    def pair_level(self, adjust: str, level: float, against: int | None = None) -> float:
         """The level of each interval, for all pairs or for those with one method."""
         checks.one_of("adjust", adjust, ADJUSTMENTS)
+        checks.share("level", level)
         size = len(self.centre)
         tests = len(self.field.pairs) if against is None else size - 1
         if adjust != "max_t":
-            return level if adjust == "none" else 1 - (1 - checks.share("level", level)) / tests
-        leads = self._leads
-        if against is not None:
-            involved = np.arange(size) == against
-            leads = self._simulated[0].largest_leads(involved | involved[:, None])
-        return self._pair_level(
-            leads.max(axis=1), approach, checks.share("level", level), level, tests
-        )
+            return level if adjust == "none" else 1 - (1 - level) / tests
+        if against is None:
+            return self._joint_level(self._leads.max(axis=1), level, tests)
+        involved = np.arange(size) == against
+        leads = self._simulated.largest_leads(involved | involved[:, None])
+        return self._joint_level(leads.max(axis=1), level, tests)
 
     def limits(self, approach: str, pair_level: float) -> Row:
         """Matrices of the estimate, SE and limits of row less column."""
         field = self.field
+        estimate: Floats
         if approach == "posterior":
             estimate, half = (
                 self.centre[:, None] - self.centre,
@@ -132,7 +133,7 @@ class Claims:
         remaining = np.ones(size, dtype=bool)
         while remaining.sum() > 1:
             largest, tests = self._leads[:, remaining].max(axis=1), remaining.sum() * (size - 1) / 2
-            pair_level = self._pair_level(largest, approach, level, level, tests)
+            pair_level = self._joint_level(largest, level, tests)
             beaten = self.clearly_better(approach, pair_level).any(axis=0)
             if not (beaten & remaining).any():
                 break
@@ -141,7 +142,7 @@ class Claims:
 
     def corrected_winner(self, level: float) -> Interval:
         """The winner's gain, corrected for selection."""
-        field, errors = self.field, self._simulated[0].errors
+        field, errors = self.field, self._simulated.errors
         se = np.linalg.norm(field.loadings, axis=1)
         largest = np.abs(errors / np.where(se > 0, se, 1)).max(axis=1)
         df = min(field.df, field.own[0](level).df)

@@ -1,7 +1,9 @@
 """Cost as an outcome of its own, and decisions that weigh it against the score."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,8 +17,8 @@ from bayesbench.classical.interval import Interval, critical
 from bayesbench.classical.proportions import wilson_limits
 from bayesbench.data import checks
 from bayesbench.data.arrays import Floats, difference
-from bayesbench.data.columns import column, numbers
-from bayesbench.data.runs import Runs, match
+from bayesbench.data.matching import match
+from bayesbench.data.runs import Runs
 from bayesbench.data.table import ScoreTable
 
 
@@ -35,24 +37,23 @@ def cost_table(
     """The table of `Ranking.costs`."""
     checks.share("quantile", quantile)
     runs = other_scores(field.runs, name, "lower")
-    if (runs.values < 0).any():
+    if runs.ever(lambda cost: cost < 0):
         raise ValueError(f"Column '{name}' has negative values, so it cannot be a cost.")
     costs, rows = replace(field, runs=runs), {}
 
-    def mean_of(values: Floats, binary: bool = False) -> Interval:
-        stream = Stream.of(values, runs, runs.design.shared_seeds).pooled()
+    def mean_of(own: Runs, function: Callable[[Floats], Floats], binary: bool = False) -> Interval:
+        stream = _stream(own, function)
         return average(stream, costs.weights, costs.target, binary)(level)
 
-    for method, cost, count in zip(runs.methods, runs.values.T, runs.counts.T, strict=True):
-        measures = {"mean": mean_of(cost)}
-        if not (cost == 0).any():
-            measures["log_mean"] = mean_of(np.log(cost))
-        measures["quantile"] = _quantile(
-            costs, cost, (costs.weights / count)[runs.scenario], quantile, level
-        )
+    for j, (method, count) in enumerate(zip(runs.methods, runs.counts.T, strict=True)):
+        own = runs.select([j])
+        measures = {"mean": mean_of(own, np.positive)}
+        if not own.ever(lambda cost: cost == 0):
+            measures["log_mean"] = mean_of(own, np.log)
+        measures["quantile"] = _quantile(costs, own, quantile, level)
         if limit is not None:
             measures["exceeds_limit"] = mean_of(
-                (cost > checks.number("limit", limit)) + 0 * cost, True
+                own, partial(_above, checks.number("limit", limit)), True
             )
         for measure, interval in measures.items():
             row = tables.from_interval(interval) | {"interval": interval.name}
@@ -64,18 +65,27 @@ def cost_table(
     ]
 
 
-def _quantile(costs: Field, cost: Floats, weight: Floats, share: float, level: float) -> Interval:
+def _stream(own: Runs, function: Callable[[Floats], Floats]) -> Stream:
+    return Stream.of(
+        own.mapped(lambda rows: function(rows.values)), own.design.shared_seeds
+    ).pooled()
+
+
+def _above(limit: float, cost: Floats) -> Floats:
+    return np.asarray(np.heaviside(cost - limit, 0))
+
+
+def _quantile(costs: Field, own: Runs, share: float, level: float) -> Interval:
     """Woodruff's interval: Wilson's limits for the share below, read off the weighted costs.
 
     Where the runs are too few to bound the quantile, the limit is 0 or infinite.
     """
+    cost, weight = own.values[:, 0], (costs.weights / own.counts[:, 0])[own.scenario]
     order = np.argsort(cost)[: np.count_nonzero(~np.isnan(cost))]
     order = order[weight[order] > 0]
     ordered, below = cost[order], weight[order].cumsum()
     estimate = float(ordered[np.searchsorted(below, share - 1e-12)])
-    stream = Stream.of(
-        (cost <= estimate) + 0 * cost, costs.runs, costs.runs.design.shared_seeds
-    ).pooled()
+    stream = _stream(own, partial(_above, estimate))
     trials = stream.effective_trials(costs.weights, share * (1 - share))
     if costs.target == "population":
         se = average(stream, costs.weights, "population", True)(level).se
@@ -103,15 +113,17 @@ def pareto_table(
     stacked = np.stack([frame.to_numpy() for frame in frames])
     complete = ~np.isnan(stacked).any(axis=0)
     values = np.hstack(list(np.where(complete, stacked, np.nan)))
-    runs = replace(field.runs, values=values, deviations=None).where(complete.any(axis=1))
+    runs = field.runs.with_values(values)
     size = len(field.methods)
-    common = replace(field, runs=replace(runs, values=runs.values[:, :size]))
+    common = replace(field, runs=runs.with_values(runs.values[:, :size]))
     draws = Bootstrap(common, resamples, rng).means(runs.values, size * field.ratio)
     means = runs.means.copy()
     means[:, :size] = common.scenario_means
     observed = (common.weights @ means).reshape(-1, size)
     signs = np.array([x.design.sign for x in everything])[:, None]
-    columns = {x.design.score: mean for x, mean in zip(everything, observed, strict=True)}
+    columns: dict[str, Any] = {
+        x.design.score: mean for x, mean in zip(everything, observed, strict=True)
+    }
     if field.ratio:
         columns[field.runs.design.score] = np.exp(observed[0])
     columns["on_front"] = _undominated(signs * observed[None])[0]
@@ -130,12 +142,12 @@ def _undominated(gains: Floats) -> Floats:
 
 def traded_off(table: ScoreTable, rates: Mapping[str, float]) -> ScoreTable:
     """Charge each run's score for its costs, at a rate in score units for each unit of cost."""
-    design, score = table.design, table.score
+    design, score = table.design, table.cells.score
     if design.statistic != "mean":
         raise ValueError("A trade-off needs a per-replicate score, such as mse.")
     name = design.score
     for cost, rate in rates.items():
         charge = -design.sign * checks.number(f"The rate for '{cost}'", rate)
-        score = score + charge * numbers(column(table.frame, cost))
+        score = score + charge * table.numbers(cost)
         name += f" {'-' if charge < 0 else '+'} {abs(charge):g} x {cost}"
-    return replace(table, frame=table.frame.assign(**{name: score})).redesigned(score=name)
+    return table.scored(score, name)

@@ -9,13 +9,14 @@ import numpy as np
 
 from bayesbench.analysis import classical_rows
 from bayesbench.analysis.classical_rows import Recipe
-from bayesbench.analysis.contrast import Contrast, log_mean_bias, own_streams
+from bayesbench.analysis.contrast import Contrast
+from bayesbench.analysis.forms import log_mean_bias, own_streams
 from bayesbench.analysis.stream import SEED_TEST_SIZE, Stream
 from bayesbench.classical.interval import Interval, critical
 from bayesbench.data.arrays import Floats, Label, difference
+from bayesbench.data.progress import progress
 from bayesbench.data.runs import Runs
 from bayesbench.models import joint
-from bayesbench.models.progress import progress
 
 
 @dataclass(frozen=True, eq=False)

@@ -131,7 +131,7 @@ class Bootstrap:
         trimmed_means = load("bayesbench.models.trimming").trimmed_means
 
         def statistic(weights: Floats, scores: Floats, rows: Resampler) -> Floats:
-            each = {
+            each: dict[str, Callable[[], Floats]] = {
                 "iqm": lambda: trimmed_means(weights, scores, 0.25, 0.75),
                 "median": lambda: _median_scenario(weights, scores, rows),
                 "mean": lambda: weights @ scores,
@@ -152,7 +152,7 @@ class Bootstrap:
 
 
 def _median_scenario(weights: Floats, scores: Floats, rows: Resampler) -> Floats:
-    """The weighted median of the scenario means; halfway between two if the weight splits evenly."""
+    """The weighted median of the scenario means; at an even split, the midpoint."""
     starts = np.cumsum(rows.sizes) - rows.sizes
     mass = np.add.reduceat(weights, starts, axis=1)
     means = np.add.reduceat(weights * scores, starts, axis=1) / np.where(mass > 0, mass, 1)

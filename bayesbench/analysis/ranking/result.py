@@ -30,8 +30,9 @@ from bayesbench.data import checks, limits
 from bayesbench.data.arrays import Floats, Label
 from bayesbench.data.columns import names
 from bayesbench.data.labels import locate
-from bayesbench.data.runs import Runs, match
-from bayesbench.data.table import ScoreTable
+from bayesbench.data.matching import match
+from bayesbench.data.runs import Runs
+from bayesbench.data.table import Scores
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -63,14 +64,14 @@ class RankRequest:
 
 
 def rank(
-    table: ScoreTable,
+    table: Scores,
     methods: Sequence[Label],
     request: RankRequest,
     executor: Executor | None = None,
 ) -> "Ranking":
     """Rank some methods of a study."""
     if request.cost is not None:
-        table.column(request.cost)
+        table.require_column(request.cost)
     labels = table.distinct(methods)
     checks.whole("The number of methods to rank", len(labels), 2, limits.RANKED_METHODS)
     return Ranking.of(match(table, labels), request, executor)
@@ -126,8 +127,8 @@ class Ranking(Plottable, Sampled):
         """
         field, claims, blocks = self.field, self.claims, {}
         margin = self.request.margin if margin is None else checks.positive("margin", margin)
+        pair_level = claims.pair_level("max_t", level)
         for approach in APPROACHES:
-            pair_level = claims.pair_level(approach, "max_t", level, None)
             lower, upper = rank_sets(claims.clearly_better(approach, pair_level))
             blocks[approach] = self._on_scale(self._means(approach, level)) | {
                 "p_best": np.nan,
@@ -186,9 +187,8 @@ class Ranking(Plottable, Sampled):
         """
         reference, pairs = self._pairs(against)
         a, b = np.transpose(pairs)
-        blocks = {}
+        blocks, pair_level = {}, self.claims.pair_level(adjust or "none", level, reference)
         for approach in APPROACHES:
-            pair_level = self.claims.pair_level(approach, adjust or "none", level, reference)
             matrices = self.claims.limits(approach, pair_level)
             blocks[approach] = self._on_scale({name: x[a, b] for name, x in matrices.items()})
         methods = self.field.methods
@@ -317,7 +317,7 @@ class Ranking(Plottable, Sampled):
     def costs(
         self, *, quantile: float = 0.9, limit: float | None = None, level: float = 0.95
     ) -> pd.DataFrame:
-        """Each method's mean cost, mean log cost, high quantile and chance of exceeding ``limit``."""
+        """Mean cost, mean log cost, a high quantile, and the chance of exceeding ``limit``."""
         return costs.cost_table(self.field, self._cost(), quantile, limit, level)
 
     def pareto(
@@ -337,7 +337,7 @@ class Ranking(Plottable, Sampled):
         """
         rates: Any = rate if isinstance(rate, Mapping) else {self._cost(): rate}
         return rank(
-            costs.traded_off(self.field.runs.table, rates),
+            costs.traded_off(self.field.runs.table.in_memory(self.methods), rates),
             self.methods,
             self.request,
             self.executor,
@@ -364,5 +364,5 @@ class Ranking(Plottable, Sampled):
         )
 
     def tipping_points(self, groups: Groups | None = None) -> pd.DataFrame:
-        """The least change that gives another method the best mean; see `Comparison.tipping_points`."""
+        """The least change that gives another method the best mean, as for a comparison."""
         return winner_tipping_points(self.field, groups)

@@ -13,12 +13,12 @@ from bayesbench.analysis.ranking.field import Field
 from bayesbench.analysis.ranking.places import Places, first_place
 from bayesbench.analysis.stream import Stream
 from bayesbench.analysis.tables import Row
-from bayesbench.data.arrays import Floats
-from bayesbench.data.runs import Runs
+from bayesbench.data.chunks import InMemory
+from bayesbench.data.progress import progress
+from bayesbench.data.runs import Rows, Runs
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.models.counts import SIZE_DRAWS, Binomial
 from bayesbench.models.posterior import draw_rates
-from bayesbench.models.progress import progress
 
 TIE = "(tie)"
 
@@ -40,7 +40,7 @@ def obstacle(field: Field, unit: str) -> str | None:
             "unit='replicate' ranks each replicate's weighted score over all scenarios, which "
             "needs equal replicate counts. Use unit='run' to rank each data set alone."
         )
-    if unit == "replicate" and field.ratio and (runs.values <= 0).any():
+    if unit == "replicate" and field.ratio and runs.ever(lambda x: x <= 0):
         return "On the ratio scale, unit='replicate' needs positive scores. Use unit='run'."
     return None
 
@@ -52,12 +52,12 @@ def _whole_replicates(field: Field) -> Runs:
     by_scenario = rows.reshape(np.count_nonzero(weights), -1, rows.shape[1])
     logs = np.log(by_scenario) if field.ratio else by_scenario
     values = np.tensordot(weights[weights > 0], logs, axes=1)
+    index = np.arange(len(values))
     return replace(
         runs,
         scenarios=Scenarios.equal(pd.DataFrame(index=range(1))),
-        scenario=np.zeros(len(values), dtype=int),
-        replicate=np.arange(len(values)),
-        values=np.exp(values) if field.ratio else values,
+        chunks=InMemory(Rows(0 * index, index, index, np.exp(values) if field.ratio else values)),
+        counts=np.full((1, values.shape[1]), len(values)),
     )
 
 
@@ -80,13 +80,17 @@ class Contests:
         return _whole_replicates(self.field) if self.unit == "replicate" else self.field.runs
 
     @cached_property
-    def credits(self) -> Floats:
+    def credits(self) -> Runs:
         """Each method's credit for first place in each contest."""
-        return first_place(self.field.sign * self.runs.values, self.ties, self.tolerance)
+        sign, ties, tolerance = self.field.sign, self.ties, self.tolerance
+        credited = self.runs.mapped(
+            lambda rows: np.asfortranarray(first_place(sign * rows.values, ties, tolerance))
+        )
+        return replace(credited, chunks=credited.chunks.stored())
 
-    def _frequency(self, credits: Floats, level: float) -> dict[str, Row]:
-        weights, fractional = self.runs.scenarios.weights, bool((credits % 1).any())
-        stream = Stream.of(credits, self.runs, self.runs.design.shared_seeds).pooled()
+    def _frequency(self, credits: Runs, level: float) -> dict[str, Row]:
+        weights, fractional = self.runs.scenarios.weights, credits.ever(lambda x: x % 1 > 0)
+        stream = Stream.of(credits, self.runs.design.shared_seeds).pooled()
         interval = classical_rows.frequency(stream, weights, fractional)(level)
         moments, rng = stream.moments, np.random.default_rng(self.seed)
         # Fractional credits vary less than 0/1 outcomes would, and are worth that many more trials.
@@ -103,9 +107,11 @@ class Contests:
 
     def wins(self, level: float) -> pd.DataFrame:
         """First-place frequencies; ties get a row of their own if they are a separate outcome."""
-        columns = dict(zip(self.field.methods, self.credits.T, strict=True))
+        columns = {name: self.credits.select([j]) for j, name in enumerate(self.field.methods)}
         if self.ties == "separate":
-            columns[TIE] = 1 - self.credits.sum(axis=1)
+            columns[TIE] = self.credits.mapped(
+                lambda rows: 1 - rows.values.sum(axis=1, keepdims=True)
+            )
         rows = {
             (method, approach): row
             for method, credits in columns.items()
@@ -117,21 +123,21 @@ class Contests:
         """The frequency of every rank for every method."""
         methods, rows = self.field.methods, {}
         places = Places.of(self.field.sign * self.runs.values, self.tolerance)
-        never = self._frequency(np.zeros(len(self.runs.values)), level)
+        never = self._frequency(self.runs.mapped(lambda rows: 0 * rows.values[:, :1]), level)
         cells = product(range(len(methods)), range(1, len(methods) + 1))
         for j, rank in progress("ranks", cells, len(methods) ** 2):
-            credits = Places(places.first[:, j], places.last[:, j]).credit(rank, self.ties)
+            credits = Places(places.first[:, [j]], places.last[:, [j]]).credit(rank, self.ties)
             for approach, row in (
-                self._frequency(credits, level) if credits.any() else never
+                self._frequency(self.runs.with_values(credits), level) if credits.any() else never
             ).items():
                 rows[methods[j], rank, approach] = row
         return tables.from_rows(rows, ["method", "rank", "approach"])
 
     def differences(self, pairs: list[tuple[int, int]], level: float) -> pd.DataFrame:
         """Paired differences between first-place frequencies."""
-        credited, rows = replace(self.runs, values=self.credits), {}
+        rows = {}
         for pair in progress("win differences", pairs):
-            contrast = Contrast.between(credited.select(pair), binary=True)
+            contrast = Contrast.between(self.credits.select(pair), binary=True)
             assert contrast.counts
             rng, targets = (
                 np.random.default_rng(self.seed),

@@ -22,7 +22,8 @@ from bayesbench.data import checks
 from bayesbench.data.arrays import Floats, Ints
 from bayesbench.data.columns import numbers
 from bayesbench.data.design import Fallback
-from bayesbench.data.runs import Runs, match
+from bayesbench.data.matching import match
+from bayesbench.data.runs import Runs
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.models.priors import Prior
 from bayesbench.models.spec import Model
@@ -55,7 +56,7 @@ def _priors(fit: "Comparison") -> Mapping[str, Any]:
     return {_prior_label(option): option for option in options}
 
 
-def _as_priors(value: object) -> dict[str, Prior | None]:
+def _as_priors(value: object) -> dict[str, Any]:
     if isinstance(value, Model):
         return {"mean": value.mean, "tau": value.tau}
     if isinstance(value, Mapping) and value.keys() <= {"mean", "tau"}:
@@ -131,7 +132,7 @@ def _without_influential(contrast: Contrast, count: int) -> Contrast:
     for _ in range(count):
         influence = _influence(replace(contrast, scenarios=runs.scenarios), runs)
         values = np.where(_cell(influence, runs.design.paired), np.nan, runs.values)
-        runs = replace(runs, values=values).where(~np.isnan(values).all(axis=1))
+        runs = runs.with_values(values)
     return Contrast.between(runs, contrast.ratio, contrast.binary)
 
 

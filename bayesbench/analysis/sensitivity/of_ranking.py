@@ -19,7 +19,7 @@ from bayesbench.analysis.sensitivity.sweep import (
     reweightings,
     weights_label,
 )
-from bayesbench.data.runs import match
+from bayesbench.data.matching import match
 
 if TYPE_CHECKING:
     from bayesbench.analysis.ranking.result import Ranking

@@ -1,6 +1,6 @@
 """Power-scaling sensitivity (Kallioinen, Paananen, Bürkner and Vehtari 2024), through ArviZ."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,8 @@ _THRESHOLD = 0.05
 def power_scaling(fit: "Comparison") -> pd.DataFrame:
     """The table of `Comparison.power_scaling`."""
     if (
-        not fit.evidence.independent_part.variance.any()
+        not fit.contrast.replicated
+        or not fit.evidence.independent_part.variance.any()
         or fit.request.model.likelihood == "student"
     ):
         raise ValueError(
@@ -41,9 +42,7 @@ def power_scaling(fit: "Comparison") -> pd.DataFrame:
             columns[part] = np.zeros(len(names))
             continue
         centred = log_density - log_density.mean()
-        weights = [
-            special.softmax(stats.power_scale_lw(centred, alpha=power))[None] for power in _POWERS
-        ]
+        weights = [_weights(stats, centred, power)[None] for power in _POWERS]
         columns[part] = np.array(
             [stats.power_scale_sense(fit.draws_of(x)[None], *weights, *_POWERS) for x in names]
         )
@@ -58,10 +57,17 @@ def power_scaling(fit: "Comparison") -> pd.DataFrame:
     )
 
 
+def _weights(stats: Any, log_density: Floats, power: float) -> Floats:
+    # Pareto smoothing refuses a tail of equal values, which needs no smoothing.
+    tied = len(np.unique(log_density)) < 0.9 * len(log_density)
+    smoothed = (power - 1) * log_density if tied else stats.power_scale_lw(log_density, alpha=power)
+    return np.asarray(special.softmax(smoothed))
+
+
 def _log_prior(fit: "Comparison") -> Floats:
     """The top-level priors only, as the method prescribes for hierarchical models."""
     model, parameters, quantities = fit.request.model, fit.fitted.parameters, fit.fitted.quantities
-    total = np.zeros(len(quantities["fixed"]))
+    total = np.zeros(fit.request.sampling.size)
     normals = {
         "log_nu": (CONSTANTS.log_nu_mean, CONSTANTS.log_nu_sd),
         "log_s0_squared": (0, CONSTANTS.log_s0_squared_sd),

@@ -14,7 +14,7 @@ from bayesbench.analysis import tables
 from bayesbench.analysis.result import Plottable
 from bayesbench.analysis.tables import Row
 from bayesbench.data import checks, limits
-from bayesbench.models.progress import map_tasks
+from bayesbench.data.progress import map_tasks
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -100,7 +100,9 @@ def sweep(
     results = map_tasks("sensitivity", partial(_attempt, answer), changes, len(changes), executor)
 
     baseline = answer({})
-    rows = {("baseline", BASELINE, *key): _judged(row, row, False) for key, row in baseline.items()}
+    rows: dict[tuple[str, ...], Row] = {
+        ("baseline", BASELINE, *key): _judged(row, row, False) for key, row in baseline.items()
+    }
     for variant, result in zip(variants, results, strict=True):
         names, labels = zip(*variant, strict=True)
         axis, choice = " x ".join(names), " | ".join(labels)
@@ -149,7 +151,7 @@ class Sensitivity(Plottable):
         ``changes_question`` marks choices that ask something else, such as other weights.
         """
         flipped = self.rows[self.rows["flipped"]].drop(columns="flipped")
-        before = self.rows.loc["baseline", BASELINE].reindex(flipped.index.droplevel([0, 1]))
+        before = self.rows.xs("baseline").xs(BASELINE).reindex(flipped.index.droplevel([0, 1]))
         conclusions = [name for name in ("winner", "verdict") if name in flipped]
         return flipped.assign(
             **{f"reported_{name}": before[name].to_numpy() for name in conclusions}

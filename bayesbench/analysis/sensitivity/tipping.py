@@ -1,7 +1,7 @@
 """The least change to the weights, or to failed runs' scores, that changes a conclusion."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 
@@ -16,7 +16,7 @@ from bayesbench.analysis.tables import Row
 from bayesbench.analysis.verdicts import Rule
 from bayesbench.classical.interval import critical
 from bayesbench.data.arrays import Floats, Ints, Label
-from bayesbench.data.runs import match
+from bayesbench.data.matching import match
 
 _STEPS = 200
 _MOST_RECEIVERS = 150
@@ -151,7 +151,7 @@ class Tipping:
         visited, moved = [start], [0.0]
         for size in np.diff(np.linspace(0, 1, _STEPS) ** 2):
             weights = visited[-1]
-            slope = gain - z * weights * error / max(np.sqrt(weights**2 @ error), 1e-300)
+            slope = gain - z * weights * error / np.sqrt(weights**2 @ error + 1e-300)
             order = np.argsort(slope)
             step = _shifted(weights, order[:-1], int(order[-1]), size)
             visited.append(step)
@@ -181,15 +181,13 @@ class Tipping:
             finished > 0, totals / np.where(finished > 0, finished, 1), overall[:, None]
         )
         unit = float(np.nanstd(at_zero.values)) or 1.0
-        for j in np.flatnonzero(runs.tally.failed.any(axis=0)):
+        for j in np.flatnonzero(runs.tally.failed.any(axis=0)).tolist():
 
             def conclude(penalty: float, j: int = j) -> str:
                 scores = typical - runs.design.sign * penalty * (np.arange(2) == j)
                 scores = np.maximum(scores, 1e-9 * typical) if self.contrast.ratio else scores
                 values = at_zero.values + failed * scores[at_zero.scenario]
-                contrast = Contrast.between(
-                    replace(at_zero, values=values), self.contrast.ratio, False
-                )
+                contrast = Contrast.between(at_zero.with_values(values), self.contrast.ratio, False)
                 return self._conclude(kind, contrast, contrast.weights)
 
             found = _first_change(

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bayesbench.analysis.comparison import Comparison
-from bayesbench.analysis.contrast import linearised
 from bayesbench.analysis.factors import factor_values
+from bayesbench.analysis.forms import linearised
 from bayesbench.data.arrays import Floats
 from bayesbench.data.runs import Runs
 from bayesbench.models.problem import CONSTANTS
@@ -85,7 +85,7 @@ def _paired_differences(fit: Comparison) -> tuple[Runs, Floats]:
     runs = fit.contrast.runs
     if runs is None or not runs.design.paired:
         raise ValueError("This plot needs paired replicates. Try kind='forest'.")
-    return runs, -np.diff(linearised(runs, fit.contrast.ratio))[:, 0]
+    return runs, -np.diff(linearised(runs, fit.contrast.ratio).values)[:, 0]
 
 
 def _difference_label(fit: Comparison) -> str:
@@ -149,9 +149,11 @@ def drift(fit: Comparison, canvas: Canvas) -> Axes:
         runs.counts[runs.scenario, 0],
     )
     blocks = min(int(counts.max()), 200)
-    block = ((np.arange(len(values)) - runs.starts[runs.scenario] + 0.5) / counts * blocks).astype(
-        int
-    )
+    block = (
+        (np.arange(len(values)) - np.searchsorted(runs.scenario, runs.scenario) + 0.5)
+        / counts
+        * blocks
+    ).astype(int)
     share = weights[runs.scenario] / counts
     mass, excess = (
         np.bincount(block, share * x, blocks) for x in (1, values - means[runs.scenario])

@@ -1,5 +1,7 @@
 """Plots of sensitivity sweeps, plans and calibrations."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -77,7 +79,11 @@ def budget(plan: Plan, canvas: Canvas) -> Axes:
     planned = plan.rows[np.isfinite(plan.rows["cost"])]
     for approach, look in (("plug_in", "classical"), ("posterior", "posterior")):
         rows = planned[planned.index.get_level_values("approach") == approach]
-        marks = style.APPROACH[look] | {"color": INK, "linestyle": "none", "markersize": 4.5}
+        marks: dict[str, Any] = style.APPROACH[look] | {
+            "color": INK,
+            "linestyle": "none",
+            "markersize": 4.5,
+        }
         ax.plot(rows["cost"], rows["half_width"], label=f"{approach} plan", **marks)
     for value, line, label in (
         (plan.half_width, ax.axhline, "goal"),
@@ -94,7 +100,7 @@ def budget(plan: Plan, canvas: Canvas) -> Axes:
 
 
 def rates(result: Calibration, canvas: Canvas, level: float = 0.95) -> Axes:
-    """The highest false-positive rate among the scenarios, and the bound that must be within alpha."""
+    """The highest false-positive rate among the scenarios, and its upper bound."""
     table = result.rates(level).xs("classical", level="approach").reset_index()
     worst = table.loc[table.groupby("cutoff")["estimate"].idxmax()]
     x, ax, several = worst["cutoff"], canvas(WIDTH, 3.6), len(result.labels) > 1

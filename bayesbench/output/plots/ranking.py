@@ -113,9 +113,7 @@ def contrasts(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
         vmin=0,
         vmax=1.7 * np.ptp(means) or 1,
     )
-    better = claims.clearly_better(
-        "classical", claims.pair_level("classical", "max_t", level, None)
-    )[:size, :size]
+    better = claims.clearly_better("classical", claims.pair_level("max_t", level))[:size, :size]
     marks = {
         "linestyle": "none",
         "markersize": np.clip(150 / size, 3.5, 7),

@@ -40,7 +40,7 @@ def series(index: int) -> dict[str, Any]:
 
 
 def plain(label: object, longest: int = _LONGEST_LABEL) -> str:
-    """A label that Matplotlib will not read as mathematics, shortened in the middle if very long."""
+    """A label that Matplotlib will not read as mathematics, shortened if very long."""
     text, half = " ".join(str(label).splitlines()), longest // 2
     text = (
         text if len(text) <= longest else f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[1 - half :]}"
@@ -67,7 +67,9 @@ def intervals(
     ax.hlines(
         y, table["lower"], table["upper"], color=style["color"], linewidth=0.5 if thin else 1.2
     )
-    size = {"markersize": 1.5, "markeredgewidth": 0.4} if thin else {"markersize": 4.2}
+    size: dict[str, Any] = (
+        {"markersize": 1.5, "markeredgewidth": 0.4} if thin else {"markersize": 4.2}
+    )
     ax.plot(table[centre], y, linestyle="none", label=approach, **style, **size)
 
 

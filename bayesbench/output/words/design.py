@@ -7,7 +7,8 @@ import numpy as np
 from bayesbench.data.arrays import Ints
 from bayesbench.data.checks import counted, listing
 from bayesbench.data.design import Design, Fallback
-from bayesbench.data.runs import Runs, failure_counts
+from bayesbench.data.matching import failure_counts
+from bayesbench.data.runs import Runs
 from bayesbench.data.scenarios import Scenarios
 
 SCOPE = "Intervals describe this simulation design, not performance in the real world."

@@ -20,7 +20,7 @@ def page(result: Performance, measures: str | Sequence[str] | None = None) -> It
     chosen = names(measures) or [x for x in result.measures if x in _HEADLINE or not several]
     cells = {}
     for name in chosen:
-        estimate, se = (x.ravel() for x in result.estimates(name))
+        estimate, se = (x.ravel().tolist() for x in result.estimates(name))
         precisions = [
             Precision.of([error], [value]) for value, error in zip(estimate, se, strict=True)
         ]
@@ -40,10 +40,11 @@ def page(result: Performance, measures: str | Sequence[str] | None = None) -> It
     )
     yield Table.of(table) if several else Table.of(table.droplevel(0).T.rename_axis("measure"))
     yield from (Paragraph(text, note=True) for text in phrases.losses(runs))
+    reference = runs.methods[result.raw.reference]
     facts = {
         "coverage": f"Nominal coverage is {phrases.percent(roles.level)}.",
         "power": f"Tests are at alpha = {roles.alpha:g}.",
-        "precision_gain": f"precision_gain is in percent, over {runs.methods[result.raw.reference]}.",
+        "precision_gain": f"precision_gain is in percent, over {reference}.",
         "model_se_error": "model_se_error is in percent.",
     }
     rest = [name for name in result.measures if name not in chosen]

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 
 from bayesbench.data.checks import counted, listing
-from bayesbench.data.runs import count_failures
-from bayesbench.data.table import ScoreTable
+from bayesbench.data.matching import count_failures
+from bayesbench.data.table import Scores
 from bayesbench.output.page import Block, Heading, Paragraph, Table, Terms
 from bayesbench.output.words import design as phrases
 
 
-def page(table: ScoreTable) -> Iterator[Block]:
+def page(table: Scores) -> Iterator[Block]:
     """Describe the study without analysing it."""
     design, methods = table.design, table.methods
-    replicates = np.column_stack([table.replicate_counts(j) for j in range(len(methods))])
+    replicates = table.replicate_counts()
     tally = count_failures(table, methods)
     yield Heading(f"Study of {phrases.score(design)}")
     items = [

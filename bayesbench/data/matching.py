@@ -1,0 +1,189 @@
+"""Match methods' scores on their keys, apply the failure policy, and average nested parts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayesbench.data import checks, limits
+from bayesbench.data.arrays import Flags, Floats, Ints, Label
+from bayesbench.data.cells import Cells, Packing
+from bayesbench.data.chunks import Chunks, InMemory
+from bayesbench.data.design import Design, Fallback
+from bayesbench.data.moments import scenario_totals
+from bayesbench.data.runs import Rows, Runs, Tally
+from bayesbench.data.statistics import as_statistic
+from bayesbench.data.table import Scores
+
+_NO_CELL = np.iinfo(np.int64).max
+
+
+class _Lined(NamedTuple):
+    """The cells that any method has, the scores there (else NaN), the failures, the fallback."""
+
+    cell: Ints
+    values: Floats
+    failed: Flags
+    fallback: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Survey:
+    """What must be known of all chunks before any failure can be resolved."""
+
+    tally: Tally
+    worst_gain: Floats
+    stranded: Ints
+    first_failure: int
+
+    def __add__(self, other: "_Survey") -> "_Survey":
+        return _Survey(
+            Tally(
+                self.tally.attempted + other.tally.attempted, self.tally.failed + other.tally.failed
+            ),
+            np.fmin(self.worst_gain, other.worst_gain),
+            self.stranded + other.stranded,
+            min(self.first_failure, other.first_failure),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Matcher:
+    """The steps of matching, each on one chunk."""
+
+    design: Design
+    packing: Packing
+    columns: Sequence[int]
+    fallback: int | None
+    whole_table: bool
+
+    @classmethod
+    def of(cls, table: Scores, methods: Sequence[Label]) -> "_Matcher":
+        policy = table.design.failures
+        fallback = table.locate([policy.method])[0] if isinstance(policy, Fallback) else None
+        return cls(
+            table.design,
+            table.packing,
+            table.locate(methods),
+            fallback,
+            isinstance(table.chunks, InMemory),
+        )
+
+    def line_up(self, cells: Cells) -> _Lined:
+        keys, scores = zip(*map(cells.of, self.columns), strict=True)
+        aligned = all(np.array_equal(own, keys[0]) for own in keys[1:])
+        cell = keys[0] if aligned else np.sort(pd.unique(np.concatenate(keys)))
+        limits.require_room(
+            len(cell) * len(keys),
+            f"Matching {len(keys):,} methods on {len(cell):,} keys",
+            "Check that the replicate column is not a row id, or analyse fewer methods at once.",
+        )
+        values = np.full((len(cell), len(keys)), np.nan, order="F")
+        expected = np.full(values.shape, self.design.paired, order="F")
+        for k, (own, score) in enumerate(zip(keys, scores, strict=True)):
+            rows = slice(None) if aligned else np.searchsorted(cell, own)
+            values[rows, k], expected[rows, k] = score, True
+        failed = expected & ~np.isfinite(values)
+        values[failed] = np.nan
+        if self.fallback is None or not failed.any():
+            return _Lined(cell, values, failed, None)
+        spare_cell, spare = cells.of(self.fallback)
+        return _Lined(cell, values, failed, pd.Series(spare, spare_cell).reindex(cell).to_numpy())
+
+    def survey(self, lined: _Lined) -> _Survey:
+        scenario, size = self.packing.scenario(lined.cell), self.packing.scenarios
+        troubled, worst = lined.failed.any(axis=1), np.full(size, np.nan)
+        if self.design.failures == "worst":
+            np.fmin.at(worst, scenario, np.fmin.reduce(self.design.sign * lined.values, axis=1))
+        stranded = (
+            scenario[:0]
+            if lined.fallback is None
+            else scenario[troubled & ~np.isfinite(lined.fallback)]
+        )
+        attempted, failed = (
+            scenario_totals(x, scenario, size).astype(np.int64)
+            for x in (lined.failed | ~np.isnan(lined.values), lined.failed)
+        )
+        first = int(lined.cell[troubled].min(initial=_NO_CELL))
+        return _Survey(
+            Tally(attempted, failed), worst, np.bincount(stranded, minlength=size), first
+        )
+
+    def resolve(self, lined: _Lined, worst_gain: Floats) -> Rows:
+        """A scenario with no finite score has no worst one: it stays NaN, and is removed."""
+        cell, values, failed, substitute = lined
+        policy = self.design.failures
+        if failed.any():
+            if policy == "drop":
+                failed = failed.any(axis=1, keepdims=True) if self.design.paired else failed
+                substitute = np.full(len(cell), np.nan)
+            elif policy == "worst":
+                substitute = self.design.sign * worst_gain[self.packing.scenario(cell)]
+            elif substitute is None:
+                substitute = np.full(len(cell), policy, dtype=float)
+            values = np.asfortranarray(np.where(failed, substitute[:, None], values))
+        if self.packing.parts > 1:
+            cell, unit = np.unique(cell // self.packing.parts, return_inverse=True)
+            totals, counts = (
+                scenario_totals(x, unit, len(cell)) for x in (values, ~np.isnan(values))
+            )
+            values = totals / np.where(counts > 0, counts, np.nan)
+        scenario, replicate = np.divmod(cell, self.packing.replicates)
+        seed = replicate if self.whole_table else pd.factorize(replicate, sort=True)[0]
+        rows, scored = Rows(scenario, replicate, seed, values), ~np.isnan(values).all(axis=1)
+        return rows if scored.all() else rows.take(scored)
+
+
+def count_failures(table: Scores, methods: Sequence[Label]) -> Tally:
+    """Count the failures among ``methods``, whatever the policy."""
+    matcher = _Matcher.of(table, methods)
+    return table.chunks.then(matcher.line_up).merged(matcher.survey).tally
+
+
+def match(table: Scores, methods: Sequence[Label]) -> Runs:
+    """Line up the scores of ``methods`` by key, never by position, and resolve failures."""
+    matcher, size = _Matcher.of(table, methods), len(table.scenarios)
+    labels = tuple(table.methods[j] for j in matcher.columns)
+    lined = table.chunks.then(matcher.line_up)
+    survey = lined.merged(matcher.survey)
+    _require_remedy(table, labels, survey)
+    worst = survey.worst_gain
+    chunks: Chunks[Rows] = lined.then(lambda piece: matcher.resolve(piece, worst)).stored()
+    counts = chunks.merged(
+        lambda rows: scenario_totals(~np.isnan(rows.values), rows.scenario, size)
+    )
+    everywhere = np.ones(size, dtype=bool)
+    runs = Runs(
+        table, labels, table.scenarios, everywhere, survey.tally, chunks, counts.astype(np.int64)
+    ).scored()
+    return runs if table.design.statistic == "mean" else as_statistic(runs)
+
+
+def failure_counts(methods: Sequence[Label], tally: Tally) -> str:
+    """Write ``A failed 2 of 4 runs`` for each method that failed."""
+    totals = zip(methods, tally.failed.sum(axis=0), tally.attempted.sum(axis=0), strict=True)
+    counts = [f"{method} failed {k:,} of {n:,} runs" for method, k, n in totals if k]
+    rest = f"; {len(counts) - 8} more methods failed too" if len(counts) > 8 else ""
+    return "; ".join(counts[:8]) + rest
+
+
+def _require_remedy(table: Scores, methods: Sequence[Label], survey: _Survey) -> None:
+    policy = table.design.failures
+    if policy is None and survey.tally.failed.any():
+        first = table.name(survey.first_failure)
+        raise ValueError(
+            f"Some scores are missing, NaN or infinite: {failure_counts(methods, survey.tally)}"
+            f"{first and f' (first at {first})'}. Say what a failure means: failures='drop' "
+            "(leave out the whole matched set), failures='worst' (the scenario's worst finite "
+            "score), a number, or Fallback('other_method'). If the methods ran on unrelated "
+            "replicates, set paired=False."
+        )
+    if isinstance(policy, Fallback) and survey.stranded.any():
+        raise ValueError(
+            f"The fallback '{policy.method}' has no score itself for "
+            f"{checks.counted(int(survey.stranded.sum()), 'failed run')}, in scenario "
+            f"{checks.listing(table.scenarios.labels[survey.stranded > 0])}. Fall back on a method "
+            "that never fails, or use failures='drop', 'worst' or a number."
+        )
