@@ -6,6 +6,7 @@ percentile interval both leave. Chance skew in a symmetric sample would pull one
 so neither limit is allowed inside the classical one.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,7 +17,6 @@ from numpy.random import Generator
 from bayesbench.analysis import classical_rows
 from bayesbench.analysis.contrast import Contrast, signs
 from bayesbench.analysis.resampling import Resampler, batches
-from bayesbench.analysis.stream import Stream
 from bayesbench.analysis.tables import quantiles
 from bayesbench.classical.interval import Interval
 from bayesbench.data import checks
@@ -25,95 +25,132 @@ from bayesbench.data.runs import Runs
 
 
 @dataclass(frozen=True, eq=False)
-class _Source:
-    """One stream's rows, as the centred powers whose resampled means give a mean and variance.
+class _Statistic:
+    """A scenario mean or, with ``signs``, a signed sum of log means.
 
-    For a ratio, ``signs`` combines the columns, which are scaled to have mean 1.
+    ``powers`` holds each row's centred values and their products, whose resampled means give the
+    statistic and its variance.
     """
 
-    stream: Stream
-    rows: Resampler
+    powers: Floats
     signs: Floats | None
 
     @classmethod
-    def of(cls, stream: Stream, runs: Runs, values: Floats, signs: Floats | None) -> "_Source":
-        plain = Resampler.of(runs, values, stream.shared)
-        starts = np.cumsum(plain.sizes) - plain.sizes
-        mean = (np.add.reduceat(plain.values, starts) / plain.sizes[:, None])[plain.scenario]
-        centred = plain.values - mean if signs is None else plain.values / mean - 1
+    def of(cls, values: Floats, means: Floats, signs: Floats | None = None) -> "_Statistic":
+        centred = values - means if signs is None else values / means - 1
         products = (centred[:, :, None] * centred[:, None, :]).reshape(len(centred), -1)
-        return cls(stream, replace(plain, values=np.hstack([centred, products])), signs)
+        return cls(np.hstack([centred, products]), signs)
 
-    def resample(self, size: int, weights: Floats, rng: Generator) -> tuple[Floats, Floats]:
-        """Each scenario's change in estimate, and the variance of their weighted average."""
-        seed_counts = self.rows.seed_counts(size, rng)
-        width = 1 if self.signs is None else len(self.signs)
-        first, second = np.split(self.rows.means(size, seed_counts, rng), [width], axis=-1)
+    def change(self, means: Floats) -> tuple[Floats, Floats]:
+        """From resampled means of ``powers``: the change in the statistic, and a row's variance."""
         if self.signs is None:
-            shift, variance = first[..., 0], second[..., 0] - first[..., 0] ** 2
-        else:
-            covariance = (
-                second.reshape(*first.shape, width) - first[..., None] * first[..., None, :]
+            return means[..., 0], means[..., 1] - means[..., 0] ** 2
+        width = len(self.signs)
+        first, second = means[..., :width], means[..., width:]
+        covariance = second.reshape(*first.shape, width) - first[..., None] * first[..., None, :]
+        gradient = self.signs / (1 + first)
+        variance = np.einsum("sbi,sbij,sbj->sb", gradient, covariance, gradient)
+        return np.log1p(first) @ self.signs, variance
+
+    def linear(self, powers: Floats) -> Floats:
+        """Each row's influence on the statistic."""
+        return powers[:, 0] if self.signs is None else powers[:, : len(self.signs)] @ self.signs
+
+
+@dataclass(frozen=True, eq=False)
+class _Source:
+    """Rows that are resampled together, and the statistics of them by target."""
+
+    rows: Resampler
+    statistics: dict[str, _Statistic]
+
+    @classmethod
+    def of(cls, runs: Runs, shared: bool, **statistics: _Statistic) -> "_Source":
+        powers = np.hstack([statistic.powers for statistic in statistics.values()])
+        return cls(Resampler.of(runs, powers, shared), statistics)
+
+    def resample(
+        self, size: int, weights: Floats, rng: Generator
+    ) -> dict[str, tuple[Floats, Floats]]:
+        """By target: each scenario's change in estimate, and the variance of their average."""
+        rows, own = self.rows, slice(0, 0)
+        results: dict[str, tuple[Floats, Floats]] = {}
+        picks = rows.seed_counts(size, rng)
+        means = rows.means(size, picks, rng)
+        for target, statistic in self.statistics.items():
+            own = slice(own.stop, own.stop + statistic.powers.shape[1])
+            shift, variance = statistic.change(means[..., own])
+            if picks is None:
+                total = (weights**2 / np.maximum(rows.sizes - 1, 1)) @ np.maximum(variance, 0)
+            else:
+                influence = (
+                    statistic.linear(rows.values[:, own]) * (weights / rows.sizes)[rows.scenario]
+                )
+                part = np.bincount(rows.seed, influence)
+                squares = picks @ part**2 - (picks @ part) ** 2 / len(part)
+                total = np.maximum(squares, 0) * len(part) / (len(part) - 1)
+            results[target] = shift, total
+        return results
+
+
+def _sources(contrast: Contrast, runs: Runs) -> list[_Source]:
+    values, means = runs.values, runs.means[runs.scenario]
+    if not contrast.design.paired:
+        alone = np.ones(1) if contrast.ratio else None
+        return [
+            _Source.of(
+                runs, stream.shared, fixed=_Statistic.of(values[:, [j]], means[:, [j]], alone)
             )
-            gradient = self.signs / (1 + first)
-            shift = np.log1p(first) @ self.signs
-            variance = np.einsum("sbi,sbij,sbj->sb", gradient, covariance, gradient)
-        if seed_counts is None:
-            return shift, (weights**2 / np.maximum(self.rows.sizes - 1, 1)) @ np.maximum(
-                variance, 0
-            )
-        linear = self.rows.values[:, :width] @ (np.ones(1) if self.signs is None else self.signs)
-        part = np.bincount(self.rows.seed, linear * (weights / self.rows.sizes)[self.rows.scenario])
-        squares = seed_counts @ part**2 - (seed_counts @ part) ** 2 / len(part)
-        return shift, np.maximum(squares, 0) * len(part) / (len(part) - 1)
+            for j, stream in enumerate(contrast.streams)
+        ]
+    if contrast.ratio:
+        statistics = {"fixed": _Statistic.of(values, means, np.array([1.0, -1.0]))}
+    else:
+        statistics = {
+            "fixed": _Statistic.of(-np.diff(values), contrast.moments.mean[runs.scenario, None])
+        }
+    if contrast.credits:
+        credits = (1 + contrast.design.sign * signs(runs.rows)) / 2
+        statistics["win_rate"] = _Statistic.of(
+            credits, contrast.credits.moments.mean[runs.scenario, None]
+        )
+    return [_Source.of(runs, contrast.shared, **statistics)]
 
 
 def studentised(
     contrast: Contrast, resamples: int, rng: Generator
 ) -> dict[str, Callable[[float], Interval]]:
     """For each target, a function from level to interval."""
-    if (runs := contrast.runs) is None:
+    if contrast.runs is None:
         raise ValueError("The bootstrap resamples replicates, which summaries lack. Use a Study.")
-    if contrast.design.paired and contrast.ratio:
-        sources = [_Source.of(contrast.streams[0], runs, runs.values, np.array([1.0, -1.0]))]
-    elif contrast.design.paired:
-        sources = [_Source.of(contrast.streams[0], runs, -np.diff(runs.values), None)]
-    else:
-        alone = np.ones(1) if contrast.ratio else None
-        sources = [
-            _Source.of(stream, runs, runs.values[:, [j]], alone)
-            for j, stream in enumerate(contrast.streams)
-        ]
-    pivots = _pivots(sources, contrast.moments.mean, contrast.weights, resamples, rng)
-    if contrast.credits:
-        source = _Source.of(contrast.credits, runs, contrast.design.sign * signs(runs.rows), None)
-        pivots["win_rate"] = _pivots([source], None, contrast.weights, resamples, rng)["fixed"]
-    supported = classical_rows.supported_targets(contrast)
-    return {t: partial(_interval, contrast, t, pivots[t]) for t in supported if t in pivots}
-
-
-def _pivots(
-    sources: list[_Source], means: Floats | None, weights: Floats, resamples: int, rng: Generator
-) -> dict[str, Floats]:
-    scenarios, fixed, population = len(weights), [], []
+    sources, weights = _sources(contrast, contrast.runs), contrast.weights
     rows = sum(len(source.rows.values) for source in sources)
-    width = max(source.rows.width + 6 * scenarios for source in sources)
+    width = max(source.rows.width + 8 * len(weights) for source in sources)
+    pivots: dict[str, list[Floats]] = defaultdict(list)
     # A resample with no spread, or no positive mean, has an infinite or undefined pivot.
     with np.errstate(divide="ignore", invalid="ignore"):
         for size in batches(resamples, rows, width):
-            shifts, variances = zip(*(x.resample(size, weights, rng) for x in sources), strict=True)
-            shift = shifts[0] - sum(shifts[1:])
-            fixed.append(weights @ shift / np.sqrt(sum(variances)))
-            if means is not None and scenarios > 1:
-                # A scenario picked twice gets another resample's rows, unless seeds tie them.
-                tied = any(source.rows.shared for source in sources)
-                offsets = np.arange(scenarios)[:, None] * (not tied)
-                picks = rng.integers(scenarios, size=(scenarios, size))
-                drawn = means[picks] + shift[picks, (np.arange(size) + offsets) % size]
-                se = drawn.std(axis=0, ddof=1) / np.sqrt(scenarios)
-                population.append((drawn.mean(axis=0) - means.mean()) / se)
-    found = {"fixed": fixed, "population": population}
-    return {target: np.concatenate(parts) for target, parts in found.items() if parts}
+            first, *other = (source.resample(size, weights, rng) for source in sources)
+            for target, (shift, variance) in first.items():
+                shift = shift - sum(x[target][0] for x in other)
+                pivots[target].append(
+                    weights @ shift / np.sqrt(variance + sum(x[target][1] for x in other))
+                )
+                if target == "fixed" and len(weights) > 1:
+                    pivots["population"].append(_population_pivots(contrast, shift, rng))
+    targets = [x for x in classical_rows.supported_targets(contrast) if x in pivots]
+    return {x: partial(_interval, contrast, x, np.concatenate(pivots[x])) for x in targets}
+
+
+def _population_pivots(contrast: Contrast, shift: Floats, rng: Generator) -> Floats:
+    """Pick scenarios too. One picked twice gets another resample's rows, unless seeds tie them."""
+    means, (scenarios, size) = contrast.moments.mean, shift.shape
+    offsets = np.arange(scenarios)[:, None] * (not contrast.shared)
+    picks = rng.integers(scenarios, size=(scenarios, size))
+    drawn = means[picks] + shift[picks, (np.arange(size) + offsets) % size]
+    return np.asarray(
+        (drawn.mean(axis=0) - means.mean()) / drawn.std(axis=0, ddof=1) * np.sqrt(scenarios)
+    )
 
 
 def _interval(contrast: Contrast, target: str, pivots: Floats, level: float) -> Interval:

@@ -102,3 +102,4 @@ def converged_posterior(
         shortfall = np.clip(1.5 * mixing.ess_needed / mixing.least_ess, 2, 8)
         effort = most if sampling.nuts else min(int(np.ceil(sampling.effort * shortfall)), most)
         sampling = replace(sampling, effort=effort)
+        del posterior  # its memory is needed for the next

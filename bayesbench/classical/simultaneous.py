@@ -22,11 +22,15 @@ class MaxT:
         if rivals is not None:
             precision *= rivals
         columns = np.ascontiguousarray(self.errors.T)
-        leads = [
-            ((columns - own) * row[:, None]).max(axis=0)
-            for own, row in zip(columns, precision, strict=True)
-        ]
-        return np.column_stack(leads)
+        gaps = np.empty_like(columns)
+        leads = np.zeros_like(columns)
+        for i in range(len(columns) - 1):
+            # Each pair's gap is one method's lead and, negated, the other's.
+            later = np.subtract(columns[i + 1 :], columns[i], out=gaps[i + 1 :])
+            later *= precision[i, i + 1 :, None]
+            np.maximum(leads[i], later.max(axis=0), out=leads[i])
+            np.maximum(leads[i + 1 :], np.negative(later, out=later), out=leads[i + 1 :])
+        return leads.T
 
 
 def rank_sets(clearly_better: Flags) -> tuple[Ints, Ints]:

@@ -73,6 +73,8 @@ class _Matcher:
 
     def line_up(self, cells: Cells) -> _Lined:
         keys, scores = zip(*map(cells.of, self.columns), strict=True)
+        if self.whole_table and not self.design.paired and len(keys) > 2:
+            keys = tuple(map(self._renumbered, keys))
         aligned = all(np.array_equal(own, keys[0]) for own in keys[1:])
         cell = keys[0] if aligned else np.sort(pd.unique(np.concatenate(keys)))
         limits.require_room(
@@ -91,6 +93,13 @@ class _Matcher:
             return _Lined(cell, values, failed, None)
         spare_cell, spare = cells.of(self.fallback)
         return _Lined(cell, values, failed, pd.Series(spare, spare_cell).reindex(cell).to_numpy())
+
+    def _renumbered(self, cell: Ints) -> Ints:
+        """Unrelated replicates can share rows, which keeps a many-method matrix full."""
+        replicate = cell // self.packing.parts % self.packing.replicates
+        return np.asarray(
+            cell + (pd.factorize(replicate, sort=True)[0] - replicate) * self.packing.parts
+        )
 
     def survey(self, lined: _Lined) -> _Survey:
         scenario, size = self.packing.scenario(lined.cell), self.packing.scenarios
@@ -172,7 +181,7 @@ def failure_counts(methods: Sequence[Label], tally: Tally) -> str:
 def _require_remedy(table: Scores, methods: Sequence[Label], survey: _Survey) -> None:
     policy = table.design.failures
     if policy is None and survey.tally.failed.any():
-        first = table.name(survey.first_failure)
+        first = table.name(survey.first_failure) if table.design.paired else ""
         raise ValueError(
             f"Some scores are missing, NaN or infinite: {failure_counts(methods, survey.tally)}"
             f"{first and f' (first at {first})'}. Say what a failure means: failures='drop' "

@@ -70,9 +70,9 @@ class Moments:
 
 def scenario_totals(values: Floats | Flags, scenario: Ints, size: int) -> Floats:
     """Sum rows that are sorted by scenario, skipping NaN. A scenario with no rows gets 0."""
-    bounds = np.searchsorted(scenario, np.arange(size + 1))
+    bounds = scenario.searchsorted(np.arange(size + 1))
     totals, present = np.zeros((size, *values.shape[1:])), bounds[1:] > bounds[:-1]
-    if present.any():
+    if len(values):
         sums = np.add.reduceat(values, bounds[:-1][present], dtype=float)
         totals[present] = (
             np.add.reduceat(np.nan_to_num(values), bounds[:-1][present])
@@ -97,10 +97,15 @@ class Sums:
     @classmethod
     def of(cls, values: Floats, magnitude: Floats, scenario: Ints, size: int) -> "Sums":
         """Reduce values sorted by scenario, centring before squaring."""
-        count = np.diff(np.searchsorted(scenario, np.arange(size + 1))).astype(float)
-        mean = scenario_totals(values, scenario, size) / np.maximum(count, 1)
-        squares = scenario_totals((values - mean[scenario]) ** 2, scenario, size)
-        return cls(count, mean, squares, scenario_totals(magnitude, scenario, size))
+        count = np.bincount(scenario, minlength=size).astype(float)
+        present = count > 0
+        starts = (count.cumsum() - count)[present].astype(np.intp)
+        mean, squares, sizes = np.zeros((3, size))
+        if len(values):
+            mean[present] = np.add.reduceat(values, starts) / count[present]
+            squares[present] = np.add.reduceat((values - mean[scenario]) ** 2, starts)
+            sizes[present] = np.add.reduceat(magnitude, starts)
+        return cls(count, mean, squares, sizes)
 
     def __add__(self, other: "Sums") -> "Sums":
         """Chan, Golub and LeVeque's update, which keeps full precision for large scores."""

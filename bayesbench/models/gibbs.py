@@ -28,6 +28,7 @@ from bayesbench.models.problem import Problem
 SPREAD, GROWTH, LOG_NU, LOG_S0_SQUARED, MU, SLOPES = range(6)
 _SPREAD_STEPS = 3
 _ACCEPTANCE = 0.3
+_NEAR_THE_FLOOR = 1.5
 # With more degrees of freedom than this, a variance is too well known to explain an outlier.
 _FEW_DF = 12
 
@@ -58,7 +59,7 @@ def run_chain(
     step_size = np.empty(MU)
     for j in range(MU):
         step_size[j] = 0.5
-    few_df = False
+    few_df, rounds = False, 1
     for s in range(scenarios):
         few_df |= problem.df[s] <= _FEW_DF
         precision[s] = 1.0
@@ -72,7 +73,11 @@ def run_chain(
             return
         progress[0] += 1
         gain = 1 / math.sqrt(sweep + 4) if sweep < warmup else 0.0
-        _update_spread_and_growth(problem, state, design, factor, work, step_size, gain, rng)
+        if sweep < warmup:
+            # Near the noise floor the effects lean on these two, which then get a second round.
+            rounds = 2 if state[SPREAD] < _NEAR_THE_FLOOR else 1
+        for _ in range(rounds):
+            _update_spread_and_growth(problem, state, design, factor, work, step_size, gain, rng)
         _draw_coefficients(problem, state, design, factor, location, rng)
         if problem.adaptive and few_df:
             _swap_blame(problem, state, design[terms], location, precision, error, rng)

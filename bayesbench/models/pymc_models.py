@@ -63,11 +63,13 @@ def _replicate_data(problem: Problem, scenario: Ints, values: Floats) -> dict[st
     scale = 1.4826 * np.array([np.median(np.abs(g - np.median(g))) for g in groups])
     scale = np.where(scale > 0, scale, np.sqrt(problem.variance))
     error = scale**2 / problem.replicates
+    worth = np.minimum(problem.replicates, np.bincount(scenario))
     growth = {"log_sd": np.log(scale) - np.log(scale).mean()} if problem.adaptive else {}
     return growth | {
         "scenario_of": scenario.astype(np.int32),
         "differences": values,
-        "overlap": np.minimum(problem.replicates / np.bincount(scenario), 1.0),
+        "overlap": (worth / np.bincount(scenario))[scenario],
+        "worth": worth,
         "means": medians,
         "variances": scale**2,
         "floor": np.exp(np.log(error).mean() / 2),
@@ -192,11 +194,14 @@ def _student_effects(data: dict[str, Any], model: Model) -> tuple[Any, Any]:
     scale = relative * pt.sqrt(data["variances"])
     error = scale**2 * (tail_df + 3) / (tail_df + 1) / data["replicates"]
     effect, stand_in = _shrunken(data, model, error, observed=False)
-    row = data["scenario_of"]
-    density = pm.logp(
-        pm.StudentT.dist(tail_df, mu=effect[row], sigma=scale[row]), data["differences"]
+    # The Student-t density, with what is constant in a scenario kept out of the sum over rows.
+    row, weight = data["scenario_of"], data["overlap"]
+    z = (data["differences"] - effect[row]) / (scale * pt.sqrt(tail_df))[row]
+    peak = (
+        pt.gammaln((tail_df + 1) / 2) - pt.gammaln(tail_df / 2) - pt.log(scale * pt.sqrt(tail_df))
     )
-    pm.Potential("replicates_fit", pt.dot(data["overlap"][row], density) - stand_in)
+    density = pt.dot(data["worth"], peak) - (tail_df + 1) / 2 * pt.dot(weight, pt.log1p(z**2))
+    pm.Potential("replicates_fit", density - stand_in)
     return effect, error
 
 

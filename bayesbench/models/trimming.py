@@ -1,19 +1,27 @@
 """Weighted trimmed means of many resamples at once."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bayesbench.data.arrays import Floats, Ints
 from bayesbench.models.compiling import kernel
 
 
-def trimmed_means(weights: Floats, values: Floats, low: float, high: float) -> Floats:
-    """Average the quantile function of ``values`` from ``low`` to ``high``.
+def trimmer(values: Floats, low: float, high: float) -> Callable[[Floats], Floats]:
+    """Return a function that averages the quantiles of ``values`` from ``low`` to ``high``.
 
-    There is one result for each row of weights, which sums to one.
+    It gives one result for each row of weights, which sums to one.
     """
-    order, out = np.argsort(values), np.empty(len(weights))
-    _scan(np.require(weights, float, ["C", "W"]), order, values[order], low, high, out)
-    return out
+    order = np.argsort(values)
+    ordered = values[order]
+
+    def trimmed_means(weights: Floats) -> Floats:
+        out = np.empty(len(weights))
+        _scan(np.require(weights, float, ["C", "W"]), order, ordered, low, high, out)
+        return out
+
+    return trimmed_means
 
 
 @kernel

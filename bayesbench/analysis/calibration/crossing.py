@@ -84,13 +84,15 @@ def by_order_statistics(nulls: Sequence[Simulation], alpha: float, level: float)
     }
 
 
-def rate_draws(nulls: Sequence[Simulation], cutoff: float, rng: Generator) -> Floats:
+def rate_draws(
+    nulls: Sequence[Simulation], cutoff: float, rng: Generator, size: int = DRAWS
+) -> Floats:
     """Draw every scenario's rate at one cutoff; several scenarios are pooled hierarchically."""
     positives = np.array([null.positives(np.array([cutoff]))[0] for null in nulls], dtype=float)
     layer = Binomial(positives, np.array([null.runs for null in nulls], dtype=float))
     if len(nulls) > 1:
-        return layer.rates(layer.hyperparameters(DRAWS, rng), rng)
-    return layer.average(np.full((1, 1), 0.5), Target(np.ones(1), 0.0, 1.0), DRAWS, rng)[:, None]
+        return layer.rates(layer.hyperparameters(size, rng), rng)
+    return layer.average(np.full((1, 1), 0.5), Target(np.ones(1), 0.0, 1.0), size, rng)[:, None]
 
 
 def by_posterior(
@@ -106,8 +108,10 @@ def by_posterior(
         binding = max(
             nulls, key=lambda null: float(null.allowing(np.array(int(alpha * null.runs))))
         )
-        cutoffs = near_target(binding, alpha, np.linspace(-5, 5, 61))
-    safe = np.array([(rate_draws(nulls, x, rng).max(axis=1) <= alpha).mean() for x in cutoffs])
+        cutoffs = near_target(binding, alpha, np.linspace(-5, 5, 41))
+    safe = np.array(
+        [(rate_draws(nulls, x, rng, DRAWS // 4).max(axis=1) <= alpha).mean() for x in cutoffs]
+    )
     below = 1 - smoothed(1 - safe)
     ends = np.concatenate([[-np.inf], cutoffs, [np.inf]])
     # Between two cutoffs nothing is known, so the lower limit steps back to the last unsafe one.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
+from scipy import sparse
 
 from bayesbench.analysis import tables
 from bayesbench.analysis.ranking.field import Field
@@ -18,8 +19,9 @@ from bayesbench.data.arrays import Floats
 from bayesbench.lazy import load
 
 AGGREGATES = ("iqm", "median", "mean")
-# A statistic of one method's scores, for each row of weights on them.
-Statistic = Callable[[Floats, Floats, Resampler], Floats]
+# Takes one method's scores, and gives a function from rows of weights on them to the statistic.
+Measure = Callable[[Floats], Floats]
+Statistic = Callable[[Floats, Resampler], Measure]
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,18 +102,18 @@ class Bootstrap:
         if field.runs.design.statistic != "mean":
             raise ValueError("Aggregates of single runs need a per-replicate score, such as mse.")
         for columns, rows in self._groups(field.runs.values, together=False):
-            scores, drawn = np.ascontiguousarray(rows.values.T), []
-            for size in batches(self.resamples, len(rows.values), 8 * len(rows.values)):
+            prepared, drawn = [statistic(x, rows) for x in np.ascontiguousarray(rows.values.T)], []
+            for size in batches(self.resamples, len(rows.values), 4 * len(rows.values)):
                 weights = rows.row_weights(self._scenario_weights(size), self.rng)
-                drawn.append([statistic(weights, x, rows) for x in scores])
+                drawn.append([measure(weights) for measure in prepared])
             as_run = (field.weights / rows.sizes)[None, rows.scenario]
             stretch = (
                 np.sqrt(field.weights @ self._stretch(rows) ** 2) if field.target == "fixed" else 1
             )
-            for column, x, draws in zip(
-                columns, scores, np.concatenate(drawn, axis=1), strict=True
+            for column, measure, draws in zip(
+                columns, prepared, np.concatenate(drawn, axis=1), strict=True
             ):
-                estimate = statistic(as_run, x, rows)[0]
+                estimate = measure(as_run)[0]
                 row = tables.from_draws(estimate + (draws - estimate) * stretch, level)
                 if field.target == "fixed" and rows.sizes.max() == 1:  # one run cannot be resampled
                     row = dict.fromkeys(row, estimate * np.nan)
@@ -128,15 +130,15 @@ class Bootstrap:
         """The table of `Ranking.aggregates`."""
         for name in names:
             checks.one_of("An aggregate", name, AGGREGATES)
-        trimmed_means = load("bayesbench.models.trimming").trimmed_means
+        trimmer = load("bayesbench.models.trimming").trimmer
 
-        def statistic(weights: Floats, scores: Floats, rows: Resampler) -> Floats:
-            each: dict[str, Callable[[], Floats]] = {
-                "iqm": lambda: trimmed_means(weights, scores, 0.25, 0.75),
-                "median": lambda: _median_scenario(weights, scores, rows),
-                "mean": lambda: weights @ scores,
+        def statistic(scores: Floats, rows: Resampler) -> Measure:
+            each: dict[str, Measure] = {
+                "iqm": trimmer(scores, 0.25, 0.75),
+                "median": lambda weights: _median_scenario(weights, scores, rows),
+                "mean": lambda weights: weights @ scores,
             }
-            return np.column_stack([each[name]() for name in names])
+            return lambda weights: np.column_stack([each[name](weights) for name in names])
 
         return self._table("aggregate", names, self._intervals(statistic, level))
 
@@ -144,8 +146,15 @@ class Bootstrap:
         """The table of `Ranking.profile`."""
         sign = self.field.sign
 
-        def statistic(weights: Floats, scores: Floats, rows: Resampler) -> Floats:
-            return np.asarray(weights @ (sign * scores[:, None] > sign * thresholds).astype(float))
+        ordered, position = np.unique(sign * thresholds, return_inverse=True)
+
+        def statistic(scores: Floats, rows: Resampler) -> Measure:
+            # Each score adds its weight to the one band between thresholds that it lies in.
+            band = np.searchsorted(ordered, sign * scores)
+            bands = sparse.csr_array(
+                (np.ones(len(band)), (np.arange(len(band)), band)), (len(band), len(ordered) + 1)
+            )
+            return lambda weights: (weights @ bands)[:, :0:-1].cumsum(axis=1)[:, ::-1][:, position]
 
         table = self._table("threshold", thresholds.tolist(), self._intervals(statistic, level))
         return table.clip(0, 1)

@@ -1,4 +1,4 @@
-"""Time other packages on single jobs. The argument is an .npy of scores by method, scenario, run."""
+"""Time other packages on single jobs. The argument is an .npy by method, scenario and run."""
 
 import contextlib
 import io
@@ -22,6 +22,10 @@ gaps, errors = (a - b).mean(axis=1), (a - b).var(axis=1, ddof=1) / a.shape[1]
 by_method = {str(k): x.T for k, x in enumerate(scores[:5])}
 
 
+def mean_and_wins(differences, axis):
+    return np.stack([differences.mean(axis), (differences > 0).mean(axis)])
+
+
 def iqm(x):
     return np.array([metrics.aggregate_iqm(x)])
 
@@ -40,7 +44,7 @@ JOBS = {
     ),
     "bootstrap, one scenario": (
         "SciPy",
-        lambda: stats.bootstrap([a[0] - b[0]], np.mean, n_resamples=2000),
+        lambda: stats.bootstrap([a[0] - b[0]], mean_and_wins, n_resamples=2000),
     ),
     "rank, one score each": ("autorank", lambda: autorank.autorank(means)),
     "best set": ("arch", lambda: MCS(-means, 0.05, reps=10_000, block_size=1).compute()),
