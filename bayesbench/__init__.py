@@ -13,22 +13,17 @@ if TYPE_CHECKING:
     from bayesbench import classical
     from bayesbench.analysis.calibration.result import Calibration, calibrate
     from bayesbench.analysis.comparison import Comparison
-    from bayesbench.analysis.performance import Performance
+    from bayesbench.analysis.performance import Performance, performance
     from bayesbench.analysis.planning.plan import Plan
     from bayesbench.analysis.ranking.result import Ranking
     from bayesbench.analysis.result import Table
     from bayesbench.analysis.sensitivity.sweep import Sensitivity
+    from bayesbench.analysis.summaries import compare_summaries
     from bayesbench.data.design import Fallback
     from bayesbench.models.priors import Prior
     from bayesbench.models.spec import Model
-    from bayesbench.study import (
-        Study,
-        compare_summaries,
-        example_path,
-        example_study,
-        load,
-        performance,
-    )
+    from bayesbench.output.storage import load
+    from bayesbench.study import Study, example_path, example_study
 
 _HOMES = {
     "Calibration": "analysis.calibration.result",
@@ -43,11 +38,11 @@ _HOMES = {
     "Study": "study",
     "Table": "analysis.result",
     "calibrate": "analysis.calibration.result",
-    "compare_summaries": "study",
+    "compare_summaries": "analysis.summaries",
     "example_path": "study",
     "example_study": "study",
-    "load": "study",
-    "performance": "study",
+    "load": "output.storage",
+    "performance": "analysis.performance",
 }
 
 __all__ = [

@@ -9,25 +9,20 @@ from typing import Any
 import pandas as pd
 
 from bayesbench.analysis.comparison import Comparison, compare
-from bayesbench.analysis.contrast import Contrast
 from bayesbench.analysis.failures import failure_rates
-from bayesbench.analysis.performance import Performance, Roles
 from bayesbench.analysis.ranking.result import Ranking, RankRequest, rank
 from bayesbench.analysis.request import Request, resolve_seed
 from bayesbench.analysis.result import output
 from bayesbench.data import wide
 from bayesbench.data.arrays import Label
-from bayesbench.data.columns import names
+from bayesbench.data.columns import Columns, names
 from bayesbench.data.design import Design, FailurePolicy, Fallback
 from bayesbench.data.large import LargeTable
 from bayesbench.data.read import read_table
 from bayesbench.data.scenarios import Weights
 from bayesbench.data.sources import large_source
-from bayesbench.data.summaries import SummaryTable
 from bayesbench.data.table import Scores, ScoreTable
 from bayesbench.models.spec import Model
-
-Columns = str | Sequence[str] | None
 
 
 class Study:
@@ -319,56 +314,6 @@ class Study:
         return str(output("export").export(self._table, "html"))
 
 
-def compare_summaries(
-    data: object,
-    *,
-    estimate: str,
-    better: str,
-    se: str | None = None,
-    sd: str | None = None,
-    count: str | None = None,
-    scenario: Columns = None,
-    weights: Weights = None,
-    a: Label = "a",
-    b: Label = "b",
-    units: str | None = None,
-    model: Model | None = None,
-    seed: int | None = None,
-    **options: Any,
-) -> Comparison:
-    """Compare two methods from one estimate of ``a - b`` per scenario.
-
-    Parameters
-    ----------
-    estimate
-        The column of estimated contrasts.
-    better
-        Whether ``"higher"`` or ``"lower"`` estimates favour ``a``.
-    se, sd, count
-        Columns that give the error: standard errors, taken as known; or the SD of the paired
-        differences together with the replicate count.
-    scenario
-        Columns that label the rows.
-    a, b
-        What to call the methods.
-    options
-        ``margin``, ``factors``, ``sampler``, ``draws`` and ``chains``, as in `Study.compare`.
-
-    Examples
-    --------
-    >>> trials = pd.DataFrame({"gain": [0.4, 0.1, 0.3], "error": [0.1, 0.1, 0.2]})
-    >>> compare_summaries(trials, estimate="gain", se="error", better="higher", seed=1).targets
-    ['fixed', 'population', 'new_scenario']
-    """
-    if options.get("scale", "difference") != "difference":
-        raise ValueError("compare_summaries takes differences. For ratios, pass their logarithms.")
-    design = Design(score=estimate, better=better, scenario=names(scenario), units=units)
-    request = Request(model=Model() if model is None else model, seed=resolve_seed(seed), **options)
-    frame = read_table(data, [estimate, *design.scenario])
-    table = SummaryTable.build(frame, design, weights, se, sd, count)
-    return Comparison.fit(Contrast.of_summaries(table, a, b), request)
-
-
 def example_path() -> Path:
     """The results file of the example study, which ships with the package."""
     return Path(__file__).parent / "data" / "example.csv.gz"
@@ -395,88 +340,3 @@ def example_study(**changes: Any) -> Study:
         "shared_seeds": False,
     }
     return Study(example_path(), **(arguments | changes))
-
-
-def performance(
-    data: object,
-    *,
-    estimate: str,
-    truth: str | float,
-    se: str | None = None,
-    lower: str | None = None,
-    upper: str | None = None,
-    df: str | float | None = None,
-    p_value: str | None = None,
-    method: str | None = "method",
-    scenario: Columns = None,
-    replicate: Columns = None,
-    level: float = 0.95,
-    alpha: float = 0.05,
-    null: float = 0.0,
-    reference: Label | None = None,
-    weights: Weights = None,
-    failures: FailurePolicy = None,
-    paired: bool = True,
-    shared_seeds: bool | None = None,
-    notes: str | None = None,
-) -> Performance:
-    """Estimate bias, coverage and the other standard measures from raw estimates.
-
-    Parameters
-    ----------
-    estimate, truth
-        The column of estimates; the true value, as a number or a column.
-    se, lower, upper, df, p_value
-        Optional columns. Without limits, intervals are ``estimate`` plus and minus a normal (or,
-        with ``df``, a t) multiple of ``se``. Without p-values, the test is by that interval.
-    method
-        ``None`` if the table holds a single method.
-    replicate
-        With ``None`` every row is a replicate of its own, and methods are unpaired.
-    level, alpha, null
-        The intervals' nominal level, the tests' nominal size, and the value that they test.
-    reference
-        The method that ``precision_gain`` is measured against; the first by default.
-    failures
-        ``"drop"`` or a `Fallback`. The other arguments are as in `Study`.
-
-    Examples
-    --------
-    >>> runs = pd.DataFrame({"b": [0.8, 1.1, 1.3, 0.9, 1.4]})
-    >>> result = performance(runs, estimate="b", truth=1, method=None)
-    >>> result.summary("mse")[["estimate", "se"]].round(5).to_numpy().tolist()
-    [[0.062, 0.02853]]
-    """
-    given = {
-        "estimate": estimate,
-        "truth": truth,
-        "se": se,
-        "lower": lower,
-        "upper": upper,
-        "df": df,
-        "p_value": p_value,
-    }
-    columns = {role: source for role, source in given.items() if source is not None}
-    roles = Roles(columns=columns, level=level, alpha=alpha, null=null, reference=reference)
-    frame = read_table(data, [estimate, *names(method), *names(scenario), *names(replicate)])
-    if method is None:
-        frame, method = frame.assign(_method=estimate), "_method"
-    if replicate is None:
-        frame, replicate, paired = frame.assign(_row=range(len(frame))), "_row", False
-    design = Design(
-        score=estimate,
-        better="lower",
-        method=method,
-        scenario=names(scenario),
-        replicate=names(replicate),
-        failures=failures,
-        paired=paired,
-        shared_seeds=shared_seeds,
-        notes=notes,
-    )
-    return Performance(ScoreTable.build(frame, design, weights), roles)
-
-
-def load(path: str | os.PathLike[str]) -> Any:
-    """Restore a result from the file that its ``save`` wrote. Nothing is sampled again."""
-    return output("storage").load(path)

@@ -188,9 +188,8 @@ class _Replicates:
             kurtosis,
             heavy,
             self._overturned(df=df),
-            f"The differences have excess kurtosis {kurtosis:.1f}, so the SE rests on "
-            f"about {df:,.0f} "
-            "degrees of freedom. See fit.bootstrap(), or run more replicates.",
+            f"The differences have excess kurtosis {kurtosis:.1f}, so the SE rests on about "
+            f"{df:,.0f} degrees of freedom. See fit.bootstrap(), or run more replicates.",
         )
 
     def _influence(self) -> Check:
@@ -208,9 +207,8 @@ class _Replicates:
             shift,
             flagged,
             _overturns(self.rule, self._changed(), without),
-            f"The replicate with {name} carries {min(carried, 1):.0%} of the variance. "
-            "Without it the "
-            f"estimate would be {_shown(self.contrast, without.estimate)}, not "
+            f"The replicate with {name} carries {min(carried, 1):.0%} of the variance. Without it "
+            f"the estimate would be {_shown(self.contrast, without.estimate)}, not "
             f"{_shown(self.contrast, self.fixed.estimate)}. It stays in: the target is the mean.",
         )
 
@@ -233,9 +231,8 @@ class _Replicates:
             z,
             2 * special.ndtr(-abs(z)) < UNUSUAL,
             self._overturned(rise / 2) or self._overturned(-rise / 2),
-            f"From the first replicate to the last, the contrast moves by {rise:.1f} "
-            "SE. Real drift "
-            "would mean that the replicates did not all follow one procedure.",
+            f"From the first replicate to the last, the contrast moves by {rise:.1f} SE. Real "
+            "drift would mean that the replicates did not all follow one procedure.",
         )
 
     def _copies(self) -> Check:

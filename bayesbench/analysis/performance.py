@@ -15,9 +15,11 @@ from bayesbench.classical.interval import critical
 from bayesbench.classical.proportions import wilson_limits
 from bayesbench.data import checks
 from bayesbench.data.arrays import Floats, Label
-from bayesbench.data.columns import column, names, numbers
-from bayesbench.data.design import Fallback
+from bayesbench.data.columns import Columns, column, names, numbers
+from bayesbench.data.design import Design, FailurePolicy, Fallback
 from bayesbench.data.matching import failure_counts, match
+from bayesbench.data.read import read_table
+from bayesbench.data.scenarios import Weights
 from bayesbench.data.table import ScoreTable
 from bayesbench.lazy import load
 
@@ -208,3 +210,83 @@ class Performance(Plottable):
         compared by an unbiased estimate of their squared distance from it.
         """
         return cast("Study", load("bayesbench.study").Study._of(self.scores(measure)))
+
+
+def performance(
+    data: object,
+    *,
+    estimate: str,
+    truth: str | float,
+    se: str | None = None,
+    lower: str | None = None,
+    upper: str | None = None,
+    df: str | float | None = None,
+    p_value: str | None = None,
+    method: str | None = "method",
+    scenario: Columns = None,
+    replicate: Columns = None,
+    level: float = 0.95,
+    alpha: float = 0.05,
+    null: float = 0.0,
+    reference: Label | None = None,
+    weights: Weights = None,
+    failures: FailurePolicy = None,
+    paired: bool = True,
+    shared_seeds: bool | None = None,
+    notes: str | None = None,
+) -> Performance:
+    """Estimate bias, coverage and the other standard measures from raw estimates.
+
+    Parameters
+    ----------
+    estimate, truth
+        The column of estimates; the true value, as a number or a column.
+    se, lower, upper, df, p_value
+        Optional columns. Without limits, intervals are ``estimate`` plus and minus a normal (or,
+        with ``df``, a t) multiple of ``se``. Without p-values, the test is by that interval.
+    method
+        ``None`` if the table holds a single method.
+    replicate
+        With ``None`` every row is a replicate of its own, and methods are unpaired.
+    level, alpha, null
+        The intervals' nominal level, the tests' nominal size, and the value that they test.
+    reference
+        The method that ``precision_gain`` is measured against; the first by default.
+    failures
+        ``"drop"`` or a `Fallback`. The other arguments are as in `Study`.
+
+    Examples
+    --------
+    >>> runs = pd.DataFrame({"b": [0.8, 1.1, 1.3, 0.9, 1.4]})
+    >>> result = performance(runs, estimate="b", truth=1, method=None)
+    >>> result.summary("mse")[["estimate", "se"]].round(5).to_numpy().tolist()
+    [[0.062, 0.02853]]
+    """
+    given = {
+        "estimate": estimate,
+        "truth": truth,
+        "se": se,
+        "lower": lower,
+        "upper": upper,
+        "df": df,
+        "p_value": p_value,
+    }
+    columns = {role: source for role, source in given.items() if source is not None}
+    roles = Roles(columns=columns, level=level, alpha=alpha, null=null, reference=reference)
+    frame = read_table(data, [estimate, *names(method), *names(scenario), *names(replicate)])
+    if method is None:
+        frame, method = frame.assign(_method=estimate), "_method"
+    if replicate is None:
+        frame, replicate, paired = frame.assign(_row=range(len(frame))), "_row", False
+    design = Design(
+        score=estimate,
+        better="lower",
+        method=method,
+        scenario=names(scenario),
+        replicate=names(replicate),
+        failures=failures,
+        paired=paired,
+        shared_seeds=shared_seeds,
+        notes=notes,
+    )
+    return Performance(ScoreTable.build(frame, design, weights), roles)

@@ -8,6 +8,9 @@ import pandas as pd
 from bayesbench.data.arrays import Flags, Floats
 from bayesbench.data.checks import counted, unknown
 
+# An argument that takes no column, one column or several.
+Columns = str | Sequence[str] | None
+
 _WORDS = {"": "nan", "na": "nan", "true": "1", "false": "0"}
 _NUMBER = r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity|nan)"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
@@ -18,8 +21,8 @@ def fold(name: object) -> str:
     return str(name).strip().casefold()
 
 
-def names(value: str | Sequence[str] | None) -> tuple[str, ...]:
-    """Read an argument that takes no column, one column or several."""
+def names(value: Columns) -> tuple[str, ...]:
+    """Read such an argument as a tuple."""
     if value is None:
         return ()
     return (value,) if isinstance(value, str | int) else tuple(value)

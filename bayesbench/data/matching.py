@@ -193,6 +193,6 @@ def _require_remedy(table: Scores, methods: Sequence[Label], survey: _Survey) ->
         raise ValueError(
             f"The fallback '{policy.method}' has no score itself for "
             f"{checks.counted(int(survey.stranded.sum()), 'failed run')}, in scenario "
-            f"{checks.listing(table.scenarios.labels[survey.stranded > 0])}. Fall back on a method "
-            "that never fails, or use failures='drop', 'worst' or a number."
+            f"{checks.listing(table.scenarios.labels[survey.stranded > 0])}. Fall back on a "
+            "method that never fails, or use failures='drop', 'worst' or a number."
         )

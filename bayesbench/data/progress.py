@@ -5,20 +5,21 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from typing import Any
 
+_BAR = "{desc}: {percentage:3.0f}% |{bar:20}| {remaining} left"
+
 
 def announce(pause: str) -> None:
     """Say why there will be a pause whose length cannot be measured."""
     print(f"bayesbench: {pause}", file=sys.stderr, flush=True)
 
 
-def progress(task: str, items: Iterable[Any] | None = None, total: int | None = None) -> Any:
+def progress(
+    task: str, items: Iterable[Any] | None = None, total: int | None = None, layout: str = _BAR
+) -> Any:
     """Return a ``tqdm`` bar on standard error, which appears late and clears itself."""
     from tqdm import tqdm
 
-    layout = "{desc}: {percentage:3.0f}% |{bar:20}| {remaining} left"
-    return tqdm(
-        items, desc=task, total=total, delay=2, mininterval=0.5, leave=False, bar_format=layout
-    )
+    return tqdm(items, task, total, leave=False, mininterval=0.5, delay=2, bar_format=layout)
 
 
 def map_tasks(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesbench.data.arrays import Floats
-from bayesbench.data.progress import announce
+from bayesbench.data.progress import announce, progress
 from bayesbench.lazy import load
 from bayesbench.models import pymc_models
 from bayesbench.models.counts import Counts
@@ -76,7 +76,7 @@ def _sample(
         if key not in _compiled:
             announce("compiling the PyMC model, once for this structure.")
             _compiled[key] = nutpie.compile_pymc_model(build(), freeze_model=False)
-        trace = nutpie.sample(
+        sampler = nutpie.sample(
             _compiled[key].with_data(**data),
             draws=sampling.draws * sampling.effort,
             tune=600,
@@ -85,7 +85,22 @@ def _sample(
             target_accept=1 - 0.08 / sampling.effort,
             save_warmup=False,
             progress_bar=False,
+            blocking=False,
         )
+        trace = _finish(sampler)
     kept = {name: x.to_numpy()[:, :: sampling.effort] for name, x in trace["posterior"].items()}
     draws = {str(name): x.reshape(sampling.size, *x.shape[2:]) for name, x in kept.items()}
     return draws, int(trace["sample_stats"]["diverging"].sum())
+
+
+def _finish(sampler: Any) -> Any:
+    """Wait for the chains. Left to itself, nutpie would answer Ctrl-C with a partial trace."""
+    with progress("sampling with NUTS", layout="{desc}: {elapsed}") as bar:
+        while True:
+            try:
+                return sampler.wait(timeout=0.25)
+            except TimeoutError:
+                bar.update()
+            except KeyboardInterrupt:
+                sampler.cancel()
+                raise

@@ -97,8 +97,8 @@ class Prior:
         if self.name not in families:
             close = difflib.get_close_matches(self.name, families, n=3, cutoff=0.4)
             raise ValueError(
-                f"PyMC has no continuous distribution '{self.name}'. "
-                f"The closest are {checks.listing(close or ['Normal', 'HalfNormal'])}."
+                f"PyMC has no continuous distribution '{self.name}'. The closest are "
+                f"{checks.listing(close or ['Normal', 'HalfNormal'])}."
             )
         return families[self.name].dist(**dict(self.parameters))
 

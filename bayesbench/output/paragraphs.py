@@ -76,9 +76,9 @@ def _(fit: Comparison, level: float = 0.95) -> Iterator[str]:
         classical, posterior = (cells.loc[(target, x)] for x in ("classical", "posterior"))
         yield (
             f"{subjects[target]} was {classical['estimate']} ({classical['interval']}: "
-            f"{phrases.percent(level)} interval {classical['lower']} to "
-            f"{classical['upper']}; posterior "
-            f"median {posterior['estimate']}, {posterior['lower']} to {posterior['upper']})."
+            f"{phrases.percent(level)} interval {classical['lower']} to {classical['upper']}; "
+            f"posterior median {posterior['estimate']}, {posterior['lower']} to "
+            f"{posterior['upper']})."
         )
     if request.margin:
         yield f"Equivalence within {request.margin:g} was judged by two one-sided tests."
@@ -114,12 +114,10 @@ def _(result: Ranking, level: float = 0.95) -> Iterator[str]:
             "assumed to be a random sample, so intervals include the variation between scenarios."
         )
     yield (
-        f"Rank sets and the best set came from {phrases.percent(level)} simultaneous "
-        "(max-t) intervals "
-        "for all pairwise contrasts, and the winner's mean was corrected for selection. "
-        "Probabilities "
-        f"came from {request.draws:,} draws of a multivariate t posterior under flat priors "
-        f"(seed {result.seed})."
+        f"Rank sets and the best set came from {phrases.percent(level)} simultaneous (max-t) "
+        "intervals for all pairwise contrasts, and the winner's mean was corrected for "
+        f"selection. Probabilities came from {request.draws:,} draws of a multivariate t "
+        f"posterior under flat priors (seed {result.seed})."
     )
     within = f"within {request.tolerance:g} of the best" if request.tolerance else "tied for best"
     yield f"In counting wins, methods {within} {_TIES[request.ties]}."
@@ -138,10 +136,10 @@ def _(result: Performance) -> Iterator[str]:
     )
     yield from _units_and_failures(runs)
     yield (
-        f"The measures were {', '.join(result.measures)}, each with its Monte Carlo standard error "
-        "(Morris, White and Crowther 2019). Intervals had nominal level "
-        f"{phrases.percent(roles.level)}, "
-        f"and tests of the value {roles.null:g} had nominal size {roles.alpha:g}."
+        f"The measures were {', '.join(result.measures)}, each with its Monte Carlo standard "
+        "error (Morris, White and Crowther 2019). Intervals had nominal level "
+        f"{phrases.percent(roles.level)}, and tests of the value {roles.null:g} had nominal size "
+        f"{roles.alpha:g}."
     )
     yield phrases.SCOPE
 
@@ -157,8 +155,7 @@ def _(result: Calibration) -> Iterator[str]:
     )
     yield (
         f"We chose a cutoff from {among} for a false-positive rate of at most "
-        f"{selection.alpha:g}, using "
-        f"{runs} runs in "
+        f"{selection.alpha:g}, using {runs} runs in "
         f"{'each of ' * (len(result.labels) > 1)}{counted(len(result.labels), 'null scenario')} "
         "and exact binomial bounds."
     )

@@ -134,8 +134,8 @@ def save(result: Result, path: str | os.PathLike[str]) -> None:
         tree.to_netcdf(draft, engine="h5netcdf")
 
 
-def load(path: str | os.PathLike[str]) -> Result:
-    """Read a result, checking its version and checksum first."""
+def load(path: str | os.PathLike[str]) -> Any:
+    """Restore a result from the file that its ``save`` wrote. Nothing is sampled again."""
     source = Path(path).expanduser()
     if not source.is_file():
         raise ValueError(f"There is no file '{path}'.")

@@ -84,7 +84,7 @@ def notes(result: Calibration) -> Iterator[str]:
     if checks["rises"].any() or checks["unnested_decisions"].fillna(0).any():
         yield (
             "The rules are not nested: the rate rises at "
-            f"{counted(int(checks['rises'].sum()), 'stricter step')}. "
-            "Check the decision code. Isotonic smoothing moves a rate by at most "
-            f"{checks['largest_smoothing'].max():.2g}; only the delta method and the plot use it."
+            f"{counted(int(checks['rises'].sum()), 'stricter step')}. Check the decision code. "
+            f"Isotonic smoothing moves a rate by at most {checks['largest_smoothing'].max():.2g}; "
+            "only the delta method and the plot use it."
         )

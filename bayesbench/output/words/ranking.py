@@ -48,10 +48,9 @@ def answer(ranking: Ranking, summary: pd.DataFrame, level: float) -> str:
         return f"{leader} has the best mean {over}, with {phrases.percent(level)} confidence."
     corrected = digits.as_text(ranking.winner(level)).iloc[1]
     return (
-        f"{leader} has the best estimated mean {over}, but {listing(rivals, 6)} may be "
-        "best instead. "
-        f"Allowing for its having been selected, its mean lies between {corrected['lower']} and "
-        f"{corrected['upper']}."
+        f"{leader} has the best estimated mean {over}, but {listing(rivals, 6)} may be best "
+        "instead. Allowing for its having been selected, its mean lies between "
+        f"{corrected['lower']} and {corrected['upper']}."
     )
 
 
@@ -96,9 +95,8 @@ def meanings(ranking: Ranking, summary: pd.DataFrame, level: float) -> Iterator[
         yield (
             "mean",
             (
-                f"The {kind} over scenarios like these, with its own {confidence} "
-                "interval. It assumes "
-                "that they are a random sample, which a factorial grid is not."
+                f"The {kind} over scenarios like these, with its own {confidence} interval. It "
+                "assumes that they are a random sample, which a factorial grid is not."
             ),
         )
     yield (
