@@ -2,9 +2,9 @@
 
 import argparse
 import gc
+import re
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import bayesbench as bb
@@ -50,6 +50,7 @@ def _add_study_options(parser: argparse.ArgumentParser) -> None:
     add("--unpaired", action="store_false", dest="paired", help="the same as --no-paired")
     add("--shared-seeds", action=switch, help="whether scenarios reuse seeds (default: test it)")
     add("--test-share", type=float, metavar="SHARE", help="held out in overlapping splits")
+    add("--wide", action="store_true", help="one column, or one file, per method")
     add("--units", metavar="TEXT", help="the score's units")
     add("--notes", metavar="TEXT", help="text for the methods paragraph")
 
@@ -65,7 +66,9 @@ def _add_level_and_seed(parser: argparse.ArgumentParser) -> None:
 
 
 def _study(arguments: argparse.Namespace) -> "bb.Study":
-    return bb.Study(arguments.data, **_pick(arguments, *_STUDY_OPTIONS))
+    return (bb.Study.from_wide if arguments.wide else bb.Study)(
+        arguments.data, **_pick(arguments, *_STUDY_OPTIONS)
+    )
 
 
 def _pick(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
@@ -141,8 +144,6 @@ def _add_report(parser: argparse.ArgumentParser) -> None:
 
 
 def _report(arguments: argparse.Namespace) -> str:
-    if Path(arguments.output).resolve() == Path(arguments.data).resolve():
-        raise ValueError("--output names the data file, which it would overwrite. Name another.")
     options = _pick(arguments, *_RANKING_OPTIONS, "level", "title")
     return f"Wrote {_study(arguments).report(arguments.output, **options)}"
 
@@ -241,13 +242,29 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _in_shell_terms(message: str) -> str:
+    """Respell the Python arguments that an error recommends as options."""
+    spellings = {
+        "Fallback('other_method')": "fallback:METHOD",
+        "paired=False": "--unpaired",
+        "Study.from_wide": "--wide",
+        "rank(methods=[...])": "--methods A,B",
+    }
+    for python, shell in spellings.items():
+        message = message.replace(python, shell)
+    options = "|".join([*_STUDY_OPTIONS, "scale", "target", "likelihood"])
+    # A name followed by a bare value is a column and its label, and stays as it is.
+    pattern = rf"\b({options})=(?:'(\w+)'|(?=[\s.,:]))"
+    return re.sub(pattern, lambda found: f"--{found[1]} {found[2] or ''}".rstrip(), message)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Bad input prints its message, with no traceback, and returns 2."""
     arguments = build_parser().parse_args(argv)
     try:
         print(arguments.run(arguments).rstrip("\n"))
     except (ValueError, TypeError, OSError) as error:
-        print(f"bayesbench: {error}", file=sys.stderr)
+        print(f"bayesbench: {_in_shell_terms(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

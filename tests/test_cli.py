@@ -45,7 +45,7 @@ def test_formats_carry_the_python_result(capsys):
 @pytest.mark.parametrize(
     ("extra", "message"),
     [
-        ([], "huber failed 1 of 1,200"),
+        ([], "--failures drop (leave out"),
         (["--failures", "skip"], "'drop', 'worst'"),
         (["--method", "metod"], "Did you mean 'method'"),
     ],

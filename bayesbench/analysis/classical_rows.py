@@ -74,6 +74,8 @@ def fixed(contrast: Contrast, weights: Floats) -> Recipe:
     if isinstance(counts := contrast.counts, PairedCounts):
         up, down = (float(weights @ (k / counts.pairs)) for k in (counts.higher, counts.lower))
         pairs = streams[0].effective_trials(weights, up + down - estimate**2)
+        if not contrast.replicated:  # the scenarios are the pairs, so the plain SE applies
+            return partial(proportions.tango, up * len(weights), down * len(weights), len(weights))
         se = float(np.sqrt(streams[0].target(weights).variance))
         return partial(_tango, up * pairs, down * pairs, pairs, se)
     if counts:
@@ -112,8 +114,10 @@ def frequency(credits: Stream, weights: Floats, fractional: bool) -> Recipe:
     share = float(np.clip(weights @ credits.moments.mean, 0, 1))
     trials = credits.nominal_trials(weights)
     if fractional or credits.shared:
-        se = float(np.sqrt(credits.target(weights).variance))
-        return partial(proportions.credit_wilson, share, se, trials)
+        target = credits.target(weights)
+        return partial(
+            proportions.credit_wilson, share, target.variance**0.5, trials / target.inflation
+        )
     return partial(proportions.wilson, share * trials, trials)
 
 
@@ -127,7 +131,7 @@ def across_scenarios(
     plain = (means.scenario_t if target == "population" else means.new_scenario)(values)
     shared = [stream for stream in streams if stream.shared]
     variances = [plain.se**2, *(stream.covariance() for stream in shared)]
-    df = [plain.df, *(stream.target(np.ones(len(values))).df for stream in shared)]
+    df = [plain.df, *(stream.target(np.full(len(values), 1 / len(values))).df for stream in shared)]
     combined_df = min(float(satterthwaite(variances, df)), max(df)) if shared else plain.df
     return partial(
         _t, plain.estimate, float(np.sqrt(sum(variances))), combined_df, plain.name, bias, bounds

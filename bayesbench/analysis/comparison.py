@@ -346,7 +346,9 @@ class Comparison(Plottable, Sampled):
         target = target or self.targets[0]
         if (half_width, power, budget, equivalence) == (None, None, None, False):
             now = classical_rows.classical_row(self.contrast, target, level)
-            half_width = float(f"{(now.upper - now.lower) / 4:.2g}") or None
+            halved = (now.upper - now.lower) / 4
+            relative = self.contrast.ratio and target != "win_rate"
+            half_width = float(f"{np.expm1(halved) if relative else halved:.2g}") or None
         request = planning.PlanRequest(
             target=target,
             half_width=half_width,

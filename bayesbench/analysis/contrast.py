@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from bayesbench.analysis.forms import linearised, log_mean_bias, own_streams, second_order
+from bayesbench.analysis.forms import hidden_variance, linearised, log_mean_bias, own_streams
 from bayesbench.analysis.stream import Stream
 from bayesbench.classical.interval import satterthwaite
 from bayesbench.data.arrays import ROUNDING, Flags, Floats, Label, difference
@@ -41,14 +41,13 @@ class Contrast:
     @classmethod
     def between(cls, runs: Runs, ratio: bool = False, binary: bool | None = None) -> "Contrast":
         """Contrast the two columns of ``runs``; by default, 0/1 scores are recognised."""
+        binary = runs.binary and not ratio if binary is None else binary
         if runs.design.paired:
-            stream = Stream.of(
-                linearised(runs, ratio), runs.design.shared_seeds, partial(_paired, ratio)
-            )
-            streams = [stream.widened(second_order(runs, [0, 1])).pooled()]
+            shared, form = runs.design.shared_seeds, partial(_paired, ratio)
+            stream = Stream.of(linearised(runs, ratio), shared, form, binary)
+            streams = [stream.widened(hidden_variance(runs, [0, 1], ratio)).pooled()]
         else:
             streams = own_streams(runs, ratio)
-        binary = runs.binary and not ratio if binary is None else binary
         return cls(
             runs.methods[0],
             runs.methods[1],
@@ -135,9 +134,8 @@ class Contrast:
         if not (self.has_wins and self.runs):
             return None
         sign = self.design.sign
-        return Stream.of(
-            self.runs.mapped(lambda rows: (1 + sign * signs(rows)) / 2), self.shared
-        ).pooled()
+        credits = self.runs.mapped(lambda rows: (1 + sign * signs(rows)) / 2)
+        return Stream.of(credits, self.shared, outcomes=True).pooled()
 
     @cached_property
     def outcomes(self) -> PairedCounts:

@@ -26,7 +26,6 @@ from bayesbench.models.posterior import Posterior
 
 LEVEL = 0.95
 UNUSUAL = 0.01
-MOST_GATHERED = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def run_checks(
 ) -> list[Check]:
     """Run every check that applies."""
     checks, rule = [_convergence(fitted, mixing)], request.rule(contrast)
-    if contrast.runs and not contrast.runs.in_memory and contrast.runs.counts.sum() > MOST_GATHERED:
+    if contrast.runs and not contrast.runs.near_at_hand:
         finding = "Checks on single replicates were not run: the table is not in memory."
         checks.append(
             _check("replicates", "scores", float(contrast.runs.counts.sum()), False, False, finding)

@@ -1,5 +1,6 @@
 """Failures as results in their own right."""
 
+import contextlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,9 +21,10 @@ def failure_rates(table: Scores, methods: Sequence[Label], by: str, level: float
     tally = count_failures(table, labels)
     counts = {"failed": tally.failed, "attempted": tally.attempted}
     if table.design.failures is not None or not tally.failed.any():
-        runs = match(table, labels)
         counts["analysed"] = np.zeros_like(tally.failed)
-        counts["analysed"][runs.kept] = runs.counts
+        with contextlib.suppress(ValueError):  # the policy may leave nothing to analyse
+            runs = match(table, labels)
+            counts["analysed"][runs.kept] = runs.counts
     if by == "method":
         index = ordered_index([labels], ["method"])
         frame = pd.DataFrame({name: x.sum(axis=0) for name, x in counts.items()}, index)

@@ -41,7 +41,16 @@ def log_mean_bias(runs: Runs) -> Floats:
     return np.asarray(-squares / (2 * runs.counts * np.maximum(runs.counts - 1, 1)))
 
 
-def second_order(runs: Runs, columns: Sequence[int]) -> Floats | float:
+def hidden_variance(runs: Runs, columns: Sequence[int], ratio: bool) -> Floats | float:
+    """The variance per replicate that the linear forms of these columns do not show."""
+    if ratio and runs.binary:
+        # Unanimous 0/1 scores have no spread. Two more events in all keep a ratio's width honest.
+        count, means = runs.counts[:, columns[0]], runs.means[:, list(columns)]
+        return np.asarray(2 * (count > 1) / (len(count) * (count + 2) * means[:, 0] * means[:, -1]))
+    return _second_order(runs, columns)
+
+
+def _second_order(runs: Runs, columns: Sequence[int]) -> Floats | float:
     r"""The variance per replicate that linearising a squared distance leaves out.
 
     On aim the linear term vanishes, and this is all there is: :math:`2 v^2` for one method whose
@@ -65,8 +74,13 @@ def second_order(runs: Runs, columns: Sequence[int]) -> Floats | float:
 def own_streams(runs: Runs, ratio: bool) -> list[Stream]:
     """Each method's own scores, or their logs' linear forms."""
     linear, shared = linearised(runs, ratio), runs.design.shared_seeds
-    streams = [Stream.of(linear.select([j]), shared) for j in range(len(runs.methods))]
-    return share_variances([x.widened(second_order(runs, [j])) for j, x in enumerate(streams)])
+    binary = runs.binary and not ratio
+    streams = [
+        Stream.of(linear.select([j]), shared, outcomes=binary) for j in range(len(runs.methods))
+    ]
+    return share_variances(
+        [x.widened(hidden_variance(runs, [j], ratio)) for j, x in enumerate(streams)]
+    )
 
 
 def share_variances(streams: Sequence[Stream]) -> list[Stream]:

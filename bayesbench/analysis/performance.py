@@ -139,7 +139,16 @@ class Performance(Plottable):
             raise checks.unknown("measure", measure, MEASURES)
         # A method with no spread has no finite precision or SE error.
         with np.errstate(all="ignore"):
-            return MEASURES[measure].estimate(self.raw, MEASURES[measure].values(self.raw))
+            estimate, se = MEASURES[measure].estimate(self.raw, MEASURES[measure].values(self.raw))
+        if measure != "size":
+            return estimate, se
+        null = self.raw.mean(np.abs(self.raw.columns["truth"] - self.roles.null)) == 0
+        if not null.any():
+            raise ValueError(
+                f"size needs a scenario whose truth is null={self.roles.null:g}. Use power, "
+                "or set null=."
+            )
+        return np.where(null, estimate, np.nan), np.where(null, se, np.nan)
 
     def summary(
         self, measures: str | Sequence[str] | None = None, *, level: float = 0.95
@@ -182,6 +191,15 @@ class Performance(Plottable):
             raw = replace(raw, columns={role: x[:, None] for role, x in self._by_row.items()})
             with np.errstate(invalid="ignore"):
                 table = table.scored(definition.values(raw)[:, 0] + self._failed)
+        null = self._by_row["truth"] == self.roles.null
+        if measure == "size" and not null.all():
+            rows = [table.cells.rows(j) for j in range(len(table.methods))]
+            table = table.of_rows(table.methods, [own[null[own]] for own in rows])
+            table = table.redesigned(caveat="Size is defined only where the truth is the null.")
+        if measure == "power" and null.any():
+            table = table.redesigned(
+                caveat="Where the truth is the null, these rejections are errors."
+            )
         aim, name = definition.aim(raw), measure
         if definition.statistic == "distance":
             name = f"squared distance of {measure} from {aim:g}" if aim else f"squared {measure}"

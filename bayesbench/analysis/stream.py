@@ -9,12 +9,13 @@ import numpy as np
 from bayesbench.classical.interval import critical, satterthwaite
 from bayesbench.classical.means import effective_count
 from bayesbench.classical.residuals import Residuals, Standardised
-from bayesbench.data.arrays import Floats, Ints
+from bayesbench.data.arrays import Floats, Ints, difference
 from bayesbench.data.moments import Moments, Sums
 from bayesbench.data.runs import Rows, Runs
 from bayesbench.models.targets import Target
 
 SEED_TEST_SIZE = 0.05
+_FEW_EVENTS = 3
 # Gives each row's value, and the size of the scores behind it.
 Form = Callable[[Rows], tuple[Floats, Floats]]
 
@@ -31,16 +32,20 @@ class Stream:
     """Paired differences, win credits or one method's scores.
 
     ``residuals`` covers the scenarios that vary, and is absent if only summaries were given.
-    ``seed_p`` is the p-value of the test for shared seeds, if one was run.
+    ``seed_p`` is the p-value of the test for shared seeds, if one was run. ``outcomes`` marks
+    wins and 0/1 scores, whose rare events say little about their own variance.
     """
 
     moments: Moments
     residuals: Residuals | None = None
     shared: bool = False
     seed_p: float | None = None
+    outcomes: bool = False
 
     @classmethod
-    def of(cls, runs: Runs, shared: bool | None, form: Form | None = None) -> "Stream":
+    def of(
+        cls, runs: Runs, shared: bool | None, form: Form | None = None, outcomes: bool = False
+    ) -> "Stream":
         """Reduce one value for each row, skipping NaN: the first column, or ``form``'s.
 
         With ``shared=None``, the data decide whether scenarios share seeds.
@@ -64,12 +69,10 @@ class Stream:
 
         residuals = Residuals(values.then(standardised), moments.count * varies)
         moments = replace(moments, count=effective_count(moments.count, runs.design.test_share))
-        if varies.sum() < 2:
-            return cls(moments, residuals)
-        if shared is None:
+        if shared is None and varies.sum() > 1:
             seed_p = residuals.seed_effect_p()
-            return cls(moments, residuals, seed_p < SEED_TEST_SIZE, seed_p)
-        return cls(moments, residuals, shared)
+            return cls(moments, residuals, seed_p < SEED_TEST_SIZE, seed_p, outcomes)
+        return cls(moments, residuals, bool(shared) and size > 1, None, outcomes)
 
     def pooled(self) -> "Stream":
         """Give scenarios with one replicate the pooled variance of the others."""
@@ -84,28 +87,46 @@ class Stream:
     def target(self, weights: Floats) -> Target:
         """Estimate the sampling variance of the weighted average, and its degrees of freedom."""
         moments = self.moments
-        terms, df = weights**2 * moments.error, moments.df
+        terms = weights**2 * moments.error
         independent = float(terms.sum())
-        if moments.borrowed.any():
-            # Borrowed variances repeat one estimate, so they count as a single term.
-            own, borrowed = ~moments.borrowed, moments.borrowed
-            parts = np.append(terms[own], terms[borrowed].sum())
-            df = np.append(df[own], df[borrowed].max())
-            independent_df = min(float(satterthwaite(parts, df)), df[:-1].sum() or np.inf)
-        else:
-            independent_df = float(satterthwaite(terms, df))
-        if not (self.shared and self.residuals and independent):
-            return Target(weights, independent, max(independent_df, 1.0))
-        variance, seeds_df = self.residuals.clustered(np.sqrt(terms) * ~moments.borrowed)
+        if not (self.shared and self.residuals):
+            return Target(weights, independent, self._df(terms))
+        variance, df = self.residuals.clustered(np.sqrt(terms) * ~moments.borrowed)
         variance += float(terms[moments.borrowed].sum())
-        return Target(weights, variance, seeds_df, shared=True, inflation=variance / independent)
+        if self.seed_p is not None:  # a test that only suspects sharing must not narrow anything
+            variance = max(variance, independent)
+        if self.outcomes:
+            gaps = difference(moments.mean, np.asarray(weights @ moments.mean))
+            spread = float(weights @ (moments.variance + gaps**2))
+            if not variance or spread**2 < _FEW_EVENTS * variance:
+                # Too few events to measure their correlation: count each seed as one trial.
+                seeds = float(moments.count[weights > 0].max())
+                inflation = max(self.nominal_trials(weights) / seeds, 1.0)
+                return Target(
+                    weights, max(variance, spread / seeds), max(seeds - 1, 1), True, inflation
+                )
+        return Target(weights, variance, df, True, variance / independent if independent else 1.0)
+
+    def _df(self, terms: Floats) -> float:
+        """Satterthwaite's. Scenarios that borrow the same estimate count as a single term."""
+        moments, borrowed = self.moments, self.moments.borrowed
+        if not borrowed.any():
+            return max(float(satterthwaite(terms, moments.df)), 1.0)
+        _, first, source = np.unique(
+            moments.variance[borrowed], return_index=True, return_inverse=True
+        )
+        parts = np.append(terms[~borrowed], np.bincount(source, terms[borrowed]))
+        df = np.append(moments.df[~borrowed], moments.df[borrowed][first])
+        return max(
+            min(float(satterthwaite(parts, df)), float(moments.df[~borrowed].sum()) or np.inf), 1.0
+        )
 
     def covariance(self) -> float:
         """The mean covariance between two scenarios' Monte Carlo errors."""
         if not self.shared:
             return 0.0
         count = len(self.moments)
-        total = self.target(np.ones(count)).variance
+        total = self.target(np.full(count, 1 / count)).variance * count**2
         return max(total - float(self.moments.error.sum()), 0.0) / (count * (count - 1))
 
     def nominal_trials(self, weights: Floats) -> float:
@@ -119,6 +140,6 @@ class Stream:
         """
         nominal, target = self.nominal_trials(weights), self.target(weights)
         if len(weights) == 1 or not target.variance > 0:
-            return nominal
+            return nominal / target.inflation
         penalty = float(critical(0.95, max(nominal - 1, target.df)) / critical(0.95, target.df))
         return min(nominal, (one_trial_variance / target.variance + 1) * penalty**2)

@@ -60,7 +60,9 @@ def non_negative(name: str, value: object) -> float:
 def share(name: str, value: object) -> float:
     """Require a number strictly between zero and one."""
     if not 0 < (checked := number(name, value)) < 1:
-        raise ValueError(f"{name} must lie between 0 and 1 (write 95% as 0.95), not {value}.")
+        raise ValueError(
+            f"{name} must lie between 0 and 1 (a share, not a percentage), not {value}."
+        )
     return checked
 
 

@@ -17,7 +17,14 @@ from bayesbench.data.design import Design
 from bayesbench.data.labels import encode
 from bayesbench.data.scenarios import Scenarios, Weights
 from bayesbench.data.sources import ROW, Source
-from bayesbench.data.table import Scores, ScoreTable, encode_methods, encode_scenarios, repeated
+from bayesbench.data.table import (
+    Scores,
+    ScoreTable,
+    encode_methods,
+    encode_scenarios,
+    repeated,
+    require_columns,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +106,7 @@ class LargeTable(Scores):
     @classmethod
     def build(cls, source: Source, design: Design, weights: Weights = None) -> "LargeTable":
         """Validate and index ``source``."""
-        column(source.header, design.score)
+        require_columns(source.header, design)
         groups = [[design.method], design.scenario, design.replicate, design.within]
         spellings = [
             x if len(x.columns) else pd.DataFrame(index=[0]) for x in _all_distinct(source, groups)

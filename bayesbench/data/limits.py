@@ -15,6 +15,7 @@ CANDIDATES = 2_000
 # Parquet files with more values than this are read in batches, and stay on disk.
 VALUES_AT_ONCE = 60_000_000
 BATCH_ROWS = 1_000_000
+FETCHED_UNASKED = 4_000_000
 
 # No single array may hold more numbers than this (4 GB).
 NUMBERS = 500_000_000

@@ -182,12 +182,18 @@ def _require_remedy(table: Scores, methods: Sequence[Label], survey: _Survey) ->
     policy = table.design.failures
     if policy is None and survey.tally.failed.any():
         first = table.name(survey.first_failure) if table.design.paired else ""
+        columns = table.locate(methods)
+        present = table.chunks.merged(lambda cells: sum(len(cells.rows(j)) for j in columns))
+        absent = int(survey.tally.attempted.sum()) - present
+        unpaired = (
+            f" For {absent:,} of them there is no row at all; if the methods ran "
+            "on unrelated replicates, set paired=False."
+        )
         raise ValueError(
             f"Some scores are missing, NaN or infinite: {failure_counts(methods, survey.tally)}"
-            f"{first and f' (first at {first})'}. Say what a failure means: failures='drop' "
-            "(leave out the whole matched set), failures='worst' (the scenario's worst finite "
-            "score), a number, or Fallback('other_method'). If the methods ran on unrelated "
-            "replicates, set paired=False."
+            f"{first and f' (first at {first})'}.{unpaired * bool(absent)} Say what a failure "
+            "means: failures='drop' (leave out the whole matched set), failures='worst' (the "
+            "scenario's worst finite score), a number, or Fallback('other_method')."
         )
     if isinstance(policy, Fallback) and survey.stranded.any():
         raise ValueError(

@@ -19,7 +19,8 @@ def progress(
     """Return a ``tqdm`` bar on standard error, which appears late and clears itself."""
     from tqdm import tqdm
 
-    return tqdm(items, task, total, leave=False, mininterval=0.5, delay=2, bar_format=layout)
+    pause = 0.5 if sys.stderr and sys.stderr.isatty() else 3  # spare logs and notebooks
+    return tqdm(items, task, total, leave=False, mininterval=pause, delay=2, bar_format=layout)
 
 
 def map_tasks(

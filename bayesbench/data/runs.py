@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -65,15 +65,17 @@ class Runs:
         return self.table.design
 
     @property
-    def in_memory(self) -> bool:
-        """Whether looking at every row costs nothing."""
-        return isinstance(self.chunks, InMemory)
+    def near_at_hand(self) -> bool:
+        """Whether the rows are in memory, or few enough to fetch without being asked to."""
+        return isinstance(self.chunks, InMemory) or bool(
+            self.counts.sum() <= limits.FETCHED_UNASKED
+        )
 
     @cached_property
     def rows(self) -> Rows:
         """Every row."""
-        if self.in_memory:
-            return next(iter(self.chunks))
+        if isinstance(self.chunks, InMemory):
+            return cast(Rows, self.chunks.piece)
         limits.require_room(
             int(self.counts.sum() + 3 * self.counts.max(axis=1).sum()),
             "This needs every replicate in memory, which",
@@ -170,7 +172,16 @@ class Runs:
 
     def scored(self) -> "Runs":
         """Keep the scenarios in which every method has a score."""
-        return self.only(np.asarray(self.counts.all(axis=1)))
+        complete = np.asarray(self.counts.all(axis=1))
+        if not complete.any():
+            finished = (self.tally.attempted - self.tally.failed).sum(axis=0)
+            sparsest = [f"{self.methods[j]} ({finished[j]:,})" for j in finished.argsort()[:5]]
+            raise ValueError(
+                "No scenario is left in which every one of these methods has a score. Those with "
+                f"the fewest scores are {', '.join(sparsest)}. Leave such methods out, as in "
+                "rank(methods=[...]), or choose a failure policy that substitutes scores."
+            )
+        return self.only(complete)
 
     def name(self, scenario: int, replicate: int) -> str:
         """Identify a replicate by the user's own keys."""

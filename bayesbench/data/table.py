@@ -13,7 +13,7 @@ from bayesbench.data import limits
 from bayesbench.data.arrays import Floats, Ints, Label
 from bayesbench.data.cells import Cells, Packing, RepeatedKeyError
 from bayesbench.data.chunks import Chunks, InMemory
-from bayesbench.data.columns import column, numbers
+from bayesbench.data.columns import column, names, numbers
 from bayesbench.data.design import Design, Fallback
 from bayesbench.data.labels import describe, encode, locate
 from bayesbench.data.scenarios import Scenarios, Weights
@@ -30,6 +30,15 @@ class Scores(ABC):
     parts: int
 
     def __post_init__(self) -> None:
+        if (share := self.design.test_share) and abs(
+            self.parts * share - 1
+        ) < 0.15 < self.parts - 1:
+            raise ValueError(
+                f"within= has {self.parts} parts and test_share is {share:g}, so they "
+                "look like the "
+                "folds of a cross-validation. The correction needs the spread between folds: move "
+                "that column from within= to replicate=."
+            )
         if isinstance(self.design.failures, Fallback):
             self.locate([self.design.failures.method])
 
@@ -118,8 +127,7 @@ class ScoreTable(Scores):
     @classmethod
     def build(cls, frame: pd.DataFrame, design: Design, weights: Weights = None) -> "ScoreTable":
         """Validate and index ``frame``."""
-        for name in design.columns:
-            column(frame, name)
+        require_columns(frame, design)
         score = numbers(column(frame, design.score))
         method, methods = encode_methods(frame, design)
         scenario, factors = encode_scenarios(frame, design)
@@ -178,6 +186,23 @@ class ScoreTable(Scores):
         return replace(self, methods=tuple(methods), frame=frame, cells=cells)
 
 
+def require_columns(frame: pd.DataFrame, design: Design) -> None:
+    """Say which argument names a column that is not there."""
+    for role in ("score", "method", "scenario", "replicate", "within"):
+        for name in names(getattr(design, role)):
+            try:
+                column(frame, name)
+            except ValueError as error:
+                hint = " For one column or file per method, use Study.from_wide." * (
+                    role == "method"
+                )
+                if frame.shape[1] == 1:
+                    hint = (
+                        " Only one column was found: separate fields by commas, semicolons or tabs."
+                    )
+                raise ValueError(f"For {role}=: {error}{hint}") from None
+
+
 def encode_methods(frame: pd.DataFrame, design: Design) -> tuple[Ints, tuple[Label, ...]]:
     """Number the methods, refusing a column that cannot be one."""
     codes, levels = encode(frame, [design.method], limits.METHODS, "methods")
@@ -195,5 +220,5 @@ def repeated(rows: str, key: str, total: str, design: Design) -> ValueError:
     return ValueError(
         f"{rows} have the same key ({key}){total}. If they are folds or refits of one replicate, "
         f"name the column that tells them apart in within=. If they are separate runs, add it to "
-        f"{roles}. If they are copies, remove them."
+        f"{roles}. If they are copies or reruns, keep only one."
     )

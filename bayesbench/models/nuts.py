@@ -73,6 +73,7 @@ def _sample(
     with warnings.catch_warnings():
         # The compiler remarks on its own performance and caching; users can act on none of it.
         warnings.filterwarnings("ignore", module="numba|pytensor|nutpie")
+        warnings.simplefilter("ignore", load("numba.core.errors").NumbaWarning)
         if key not in _compiled:
             announce("compiling the PyMC model, once for this structure.")
             _compiled[key] = nutpie.compile_pymc_model(build(), freeze_model=False)

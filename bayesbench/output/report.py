@@ -7,12 +7,13 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import jinja2
 import pandas as pd
 
-from bayesbench.analysis.comparison import Comparison, compare
+from bayesbench.analysis.comparison import Comparison
 from bayesbench.analysis.failures import failure_rates
 from bayesbench.analysis.ranking.result import Ranking
 from bayesbench.analysis.request import Request
@@ -57,10 +58,10 @@ class _Report:
 
     @cached_property
     def fit(self) -> Comparison:
-        """The comparison that matters most: the leader against the runner-up."""
+        """The comparison that matters most: the leader against the runner-up, on the same runs."""
         ranking, options = self.ranking, self.ranking.request
         request = Request(margin=options.margin, scale=options.scale, seed=ranking.seed)
-        return compare(ranking.field.runs.table, ranking.methods[0], ranking.methods[1], request)
+        return Comparison.fit(request.contrast(ranking.field.runs.select([0, 1])), request)
 
     @property
     def pair(self) -> str:
@@ -79,13 +80,13 @@ class _Report:
                 f"If the scenarios stand for a wider population, the verdict on {fit.a} there "
                 f"is: {verdict}."
             )
-        yield _blocks(*map(Paragraph, leads), Paragraph(phrases.SCOPE))
+        lost = [Paragraph(text, note=True) for text in phrases.losses(ranking.field.runs)]
+        yield _blocks(*map(Paragraph, leads), *lost, Paragraph(phrases.SCOPE))
 
     def design(self) -> Iterator[str]:
         runs = self.ranking.field.runs
         yield _blocks(*page_of(runs.table)[1:2])
         if runs.tally.failed.any():
-            yield _blocks(*(Paragraph(text, note=True) for text in phrases.losses(runs)))
             for by in ("method", "scenario")[: 1 + (len(runs.kept) > 1)]:
                 rates = failure_rates(runs.table, runs.methods, by, self.level).query("failed > 0")
                 yield _table(f"Failure rates by {by}, with Wilson limits", rates)
@@ -174,6 +175,10 @@ class _Report:
 
 def write(ranking: Ranking, path: str | os.PathLike[str], level: float, title: str | None) -> None:
     """Write the report of a ranked study."""
+    if Path(path).suffix.lower() not in {".html", ".htm", ""}:
+        raise ValueError(
+            f"The report is HTML, so '{path}' should end in .html. Print it for a PDF."
+        )
     report, design = _Report(ranking, level), ranking.field.runs.design
     sections = {
         "The answer": report.answer,

@@ -197,3 +197,41 @@ def test_ratio_needs_positive_means():
         study_from(long_table(A=[[1, 2], [1, 2]], B=[[1, 3], [-1, 1]])).compare(
             "A", "B", scale="ratio"
         )
+
+
+def test_unanimous_outcomes_on_shared_seeds_count_each_seed_once():
+    differences = 5 + correlated(1, 0.96, (20, 5))
+    wins = fit_differences(differences, study={"shared_seeds": True}).summary().loc["win_rate"]
+    assert wins.loc["classical", "lower"] == approx(bb.classical.wilson(5, 5).lower)
+    assert wins.loc["posterior", "lower"] < 0.6
+    scores = np.tile([1, 1, 1, 0, 1], (20, 1))
+    fit = study_from(long_table(A=scores, B=scores), shared_seeds=True).compare("A", "B")
+    assert row(fit)["upper"] == approx(bb.classical.tango(0, 0, 5).upper)
+
+
+def test_a_ratio_of_unanimous_outcomes_has_width():
+    scores = [[1] * 20]
+    fit = study_from(long_table(A=scores, B=scores)).compare("A", "B", scale="ratio", margin=0.01)
+    assert row(fit)["upper"] == approx(1 / (1 - 0.161), abs=0.05)
+    assert row(fit)["verdict"] == "inconclusive"
+
+
+def test_one_outcome_per_scenario_has_the_paired_se():
+    a, b = np.repeat([[1, 0, 1, 0], [0, 1, 1, 0]], [8, 2, 6, 4], axis=1)[:, :, None]
+    fit = study_from(long_table(A=a, B=b)).compare("A", "B")
+    assert row(fit, "population")["se"] == approx(((0.5 - 0.3**2) / 20) ** 0.5)
+
+
+def test_variances_borrowed_scenario_by_scenario_keep_their_degrees_of_freedom():
+    b = np.random.default_rng(1).normal(size=(20, 5))
+    fit = study_from(
+        long_table(A=np.zeros((20, 1)), B=b), paired=False, shared_seeds=False
+    ).compare("A", "B")
+    expected = bb.classical.weighted_t(b.mean(axis=1), b.std(axis=1, ddof=1) * 6**0.5, [5] * 20)
+    assert row(fit)["upper"] == approx(-expected.lower)
+
+
+def test_folds_must_not_be_averaged_before_their_correction():
+    table = long_table(A=np.ones((3, 10)), B=np.ones((3, 10)))
+    with pytest.raises(ValueError, match="from within= to replicate="):
+        study_from(table, scenario=None, replicate="scenario", within="replicate", test_share=0.1)

@@ -120,7 +120,8 @@ def test_welch_tables():
 
 @pytest.mark.parametrize("measure", MEASURES)
 def test_every_measure_can_be_compared_and_ranked(measure):
-    result = bb.performance(bb.example_path(), **(EXAMPLE | {"failures": bb.Fallback("ols")}))
+    options = EXAMPLE | {"failures": bb.Fallback("ols"), "null": float(measure == "size")}
+    result = bb.performance(bb.example_path(), **options)
     estimate, se = result.estimates(measure)
     definition, study = MEASURES[measure], result.study(measure)
     fit = study.compare("huber", "lad", draws=100, seed=1)
@@ -163,3 +164,16 @@ def test_a_failure_policy_is_needed_and_applies_to_every_column():
     result = bb.performance(bb.example_path(), **EXAMPLE)
     assert result.summary("bias").groupby("method")["replicates"].sum().nunique() == 1
     assert result.study("mse").failures().loc["bisquare", "failed"] == 5
+
+
+def test_size_is_measured_only_under_the_null():
+    keys = {"scenario": ["n2", "mean_diff"], "replicate": "rep"}
+    result = bb.performance(
+        shared("simhelpers_welch_res.csv.gz"),
+        estimate="est",
+        truth="mean_diff",
+        p_value="p_val",
+        **keys,
+    )
+    assert set(result.summary("size").dropna()["mean_diff"]) == {0}
+    assert len(result.study("size").compare("Welch t-test", "t-test").scenarios()) == 4

@@ -4,7 +4,7 @@ from pytest import approx
 from scipy import stats
 
 import bayesbench as bb
-from tests.support import fit_differences, normal_differences, words
+from tests.support import fit_differences, long_table, normal_differences, study_from, words
 
 PILOT = [[0.012, 0.018, -0.004, 0.020, 0.006, 0.008]]
 SD = np.std(PILOT, ddof=1)
@@ -105,3 +105,8 @@ def test_a_win_rate_needs_the_binomial_count():
 def test_bad_goals_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         fit_differences(PILOT).plan(**options)
+
+
+def test_a_pilot_with_no_events_does_not_promise_certainty():
+    fit = study_from(long_table(A=[[0] * 20], B=[[0] * 20]), paired=False).compare("A", "B")
+    assert bb.classical.wilson(0, equal(fit.plan(half_width=0.01))["replicates"]).upper <= 0.01

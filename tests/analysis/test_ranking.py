@@ -356,3 +356,37 @@ def test_published_benchmarks():
     assert classical(atari.summary()).loc["IRIS", "mean"] == approx(1.046, abs=5e-4)
     assert (atari.contrasts()["se"] > 0).all()
     assert np.isnan(atari.aggregates("iqm", resamples=100).loc["MuZero", "lower"]).all()
+
+
+def test_a_failed_run_still_pays_its_cost():
+    table = long_table(A=[[0.8, np.nan] * 10], B=[[0.79, 0.81] * 10]).assign(cost=60)
+    means = classical(study_from(table, failures=0.0).rank(cost="cost").trade_off(0.02).summary())
+    assert means["mean"].to_dict() == approx({"B": -0.4, "A": -0.8})
+
+
+def test_costs_cover_the_scenarios_that_the_ranking_does():
+    table = long_table(A=[[1, 2], [np.nan] * 2], B=[[2, 4], [1, 3]]).eval(
+        "cost = 1000 ** (scenario - 1)"
+    )
+    assert (
+        study_from(table, failures="drop").rank(cost="cost").costs().loc[("A", "mean"), "estimate"]
+        == 1
+    )
+
+
+def test_a_method_with_few_runs_keeps_its_own_width():
+    data = {m: x[:1] for m, x in scores(shape=(1, 50)).items()} | {"E": [[10.9, 11.2, 11.0]]}
+    limits = ranked(data, {"paired": False}).summary().loc["E", ["lower", "upper"]].to_numpy()
+    assert limits[1] == approx(limits[0], abs=0.02)
+
+
+def test_replicates_are_never_joined_by_position():
+    table = long_table(**scores(methods="AB", shape=(2, 6))).drop(index=[0, 11])
+    with pytest.raises(ValueError, match="unit='run'"):
+        study_from(table, failures="drop").rank().wins()
+
+
+def test_a_policy_that_does_not_punish_failure_is_pointed_out():
+    assert "failing costs nothing" in words(
+        ranked({"A": [[1], [2], [3]], "B": [[0], [np.nan], [1]]}, {"failures": "worst"})
+    )

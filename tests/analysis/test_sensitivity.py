@@ -145,9 +145,10 @@ def test_no_smaller_shift_of_weight_changes_the_verdict(shift):
     assert min(changed) - 0.08 < tip["amount"] <= min(changed) + 0.002
 
 
-def test_how_bad_failed_runs_would_have_to_be():
+@pytest.mark.parametrize("policy", ["drop", 0.0])
+def test_how_bad_failed_runs_would_have_to_be(policy):
     table = long_table(A=[[0.8, 0.9, np.nan, np.nan]], B=[[0.7, 0.8, 0.2, 0.1]])
-    tips = study_from(table, failures="drop").compare("A", "B").tipping_points()
+    tips = study_from(table, failures=policy).compare("A", "B").tipping_points()
     assert tips.loc[("winner", "failed runs of A"), "amount"] == approx(0.85 - 0.05, abs=1e-5)
 
 

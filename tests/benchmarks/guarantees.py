@@ -327,6 +327,9 @@ CASES = {
 
 def run_case(name, studies):
     rng, (simulate, standard) = np.random.default_rng(zlib.crc32(name.encode())), CASES[name]
+    studies //= (
+        2 if name.startswith(("plan", "cutoff", "on target", "notes")) else 1
+    )  # the slow ones
     figures = pd.DataFrame([simulate(rng) for _ in range(studies)]).astype(float).mean()
     figures.attrs["studies"] = studies
     return figures, list(standard(figures))

@@ -89,7 +89,7 @@ def test_replication_count():
         (lambda: classical.paired_t([1, 2, 3], [1, 2]), "same length"),
         (lambda: classical.paired_t([1, np.nan]), "position 1"),
         (lambda: classical.paired_t([1]), "at least 2"),
-        (lambda: classical.paired_t([1, 2], level=95), "write 95% as 0.95"),
+        (lambda: classical.paired_t([1, 2], level=95), "not a percentage"),
         (lambda: classical.weighted_t([1, 2], [1, 1], [3, 3], [1, -1]), "0 or more"),
         (lambda: classical.replicates_needed(1, 0), "above 0"),
         (lambda: classical.wilson(11, 10), "cannot exceed"),

@@ -123,12 +123,14 @@ def plan(fit: "Comparison", request: PlanRequest) -> Plan:
 
 def _pilot(fit: "Comparison", target: str, rng: Generator) -> Pilot:
     contrast, share = fit.contrast, fit.contrast.design.test_share
+    # Half an event keeps a pilot of unanimous 0/1 scores from promising no width at all.
+    streams = tuple(
+        x.widened(contrast.binary * 0.5 / (x.moments.count + 1)) for x in contrast.streams
+    )
     if target == "population":
-        return MeansPilot(
-            contrast.streams, contrast.equal_weights, share, Noise(rng), population=True
-        )
+        return MeansPilot(streams, contrast.equal_weights, share, Noise(rng), population=True)
     if not contrast.has_wins or not (target == "win_rate" or contrast.binary):
-        return MeansPilot(contrast.streams, contrast.weights, share, Noise(rng))
+        return MeansPilot(streams, contrast.weights, share, Noise(rng))
     counts = contrast.outcomes
     up, down = (float(contrast.weights @ (x / counts.pairs)) for x in (counts.higher, counts.lower))
     if target == "fixed":

@@ -145,7 +145,6 @@ class Claims:
         field, errors = self.field, self._simulated.errors
         se = np.linalg.norm(field.loadings, axis=1)
         largest = np.abs(errors / np.where(se > 0, se, 1)).max(axis=1)
-        df = min(field.df, field.own[0](level).df)
         return hybrid_winner(
-            field.sign * field.means, field.loadings @ field.loadings.T, df, largest, level
+            field.sign * field.means, field.loadings @ field.loadings.T, field.df, largest, level
         )

@@ -23,10 +23,11 @@ from bayesbench.data.table import ScoreTable
 
 
 def other_scores(runs: Runs, name: str, better: str) -> Runs:
-    """Match another column for the same methods."""
+    """Match another column for the same methods and scenarios."""
     table = runs.table.with_score(name, better)
     try:
-        return match(table, runs.methods)
+        other = match(table, runs.methods)
+        return other.only(runs.kept[other.kept])
     except ValueError as error:
         raise ValueError(f"In column '{name}': {error}") from error
 
@@ -145,9 +146,17 @@ def traded_off(table: ScoreTable, rates: Mapping[str, float]) -> ScoreTable:
     design, score = table.design, table.cells.score
     if design.statistic != "mean":
         raise ValueError("A trade-off needs a per-replicate score, such as mse.")
-    name = design.score
+    name, changes = design.score, dict[str, Any]()
+    if isinstance(design.failures, int | float):
+        # The number stands for a score alone, so a failed run must still pay for its cost.
+        failed = ~np.isfinite(score)
+        score, changes["failures"] = np.where(failed, design.failures, score), "worst"
+        changes["caveat"] = (
+            f"Failed runs got the score {design.failures} before the charge." * bool(failed.any())
+            or None
+        )
     for cost, rate in rates.items():
         charge = -design.sign * checks.number(f"The rate for '{cost}'", rate)
         score = score + charge * table.numbers(cost)
         name += f" {'-' if charge < 0 else '+'} {abs(charge):g} x {cost}"
-    return table.scored(score, name)
+    return table.scored(score, name, **changes)

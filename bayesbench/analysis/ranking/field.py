@@ -135,8 +135,17 @@ class Field:
     @cached_property
     def loadings(self) -> Floats:
         """The estimates' errors are these rows times independent noise."""
-        own = [spread(recipe(0.95)) for recipe in self.own]
-        return joint.loadings(np.array(own), self.square([pair.spread for pair in self.pairwise]))
+        own = [recipe(0.95) for recipe in self.own]
+        pairs = [self._widened(pair.spread, pair.df) for pair in self.pairwise]
+        return joint.loadings(
+            np.array([self._widened(spread(x), x.df) for x in own]), self.square(pairs)
+        )
+
+    def _widened(self, scale: float, df: float) -> float:
+        """The scale at which the joint t is as wide, at 95%, as a t with this ``df``."""
+        return (
+            scale if df == self.df else scale * float(critical(0.95, df) / critical(0.95, self.df))
+        )
 
     @cached_property
     def df(self) -> float:

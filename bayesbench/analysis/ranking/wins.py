@@ -35,14 +35,24 @@ def obstacle(field: Field, unit: str) -> str | None:
         )
     if not field.replicated:
         return "With one replicate per scenario, a run is a scenario. Use unit='scenario'."
-    if unit == "replicate" and np.ptp(runs.counts[runs.scenarios.weights > 0]):
+    if unit == "replicate" and not _aligned(runs):
         return (
             "unit='replicate' ranks each replicate's weighted score over all scenarios, which "
-            "needs equal replicate counts. Use unit='run' to rank each data set alone."
+            "needs the same replicates in each, held in memory. Use unit='run' to rank each data "
+            "set alone."
         )
     if unit == "replicate" and field.ratio and runs.ever(lambda x: x <= 0):
         return "On the ratio scale, unit='replicate' needs positive scores. Use unit='run'."
     return None
+
+
+def _aligned(runs: Runs) -> bool:
+    """Whether the scenarios have the same replicate ids, or equally many ids of their own."""
+    used = runs.scenarios.weights > 0
+    if np.ptp(runs.counts[used]) or not runs.near_at_hand:
+        return False
+    ids = runs.replicate[used[runs.scenario]].reshape(used.sum(), -1)
+    return bool((ids == ids[0]).all() or len(np.unique(ids)) == ids.size)
 
 
 def _whole_replicates(field: Field) -> Runs:
@@ -90,7 +100,7 @@ class Contests:
 
     def _frequency(self, credits: Runs, level: float) -> dict[str, Row]:
         weights, fractional = self.runs.scenarios.weights, credits.ever(lambda x: x % 1 > 0)
-        stream = Stream.of(credits, self.runs.design.shared_seeds).pooled()
+        stream = Stream.of(credits, self.runs.design.shared_seeds, outcomes=True).pooled()
         interval = classical_rows.frequency(stream, weights, fractional)(level)
         moments, rng = stream.moments, np.random.default_rng(self.seed)
         # Fractional credits vary less than 0/1 outcomes would, and are worth that many more trials.

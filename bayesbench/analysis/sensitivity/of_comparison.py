@@ -105,6 +105,8 @@ def _leave_out(fit: "Comparison") -> Mapping[str, Any]:
 
 def _replicates(fit: "Comparison") -> Mapping[str, Any]:
     runs = fit.contrast.runs
+    if fit.contrast.design.statistic != "mean":
+        raise NotApplicableError("this measure is not a mean of replicates")
     if runs is None or not (_influence(fit.contrast, runs) > 0).any():
         raise NotApplicableError("no scenario has three or more replicates that vary")
     return {_replicates_label(count): count for count in (1, 3)}
@@ -127,8 +129,8 @@ def _influence(contrast: Contrast, runs: Runs) -> Floats:
 
 def _without_influential(contrast: Contrast, count: int) -> Contrast:
     runs = contrast.runs
-    if runs is None:
-        raise ValueError("Summaries have no replicates to leave out.")
+    if runs is None or runs.design.statistic != "mean":
+        raise ValueError("Replicates can be left out only where the score is a mean of them.")
     for _ in range(count):
         influence = _influence(replace(contrast, scenarios=runs.scenarios), runs)
         values = np.where(_cell(influence, runs.design.paired), np.nan, runs.values)
@@ -190,6 +192,7 @@ AXES = {
 def reweighted(scenarios: Scenarios, weights: Any, contrast_or_runs: Contrast | Runs) -> Scenarios:
     """Apply weights given for the study's scenarios, or only for those that the analysis has."""
     table = contrast_or_runs.table
+    weights = None if isinstance(weights, str) and weights == "equal" else weights
     if isinstance(weights, str):
         given = numbers(table.attribute(weights))
         return scenarios.with_weights(given[table.scenarios.labels.get_indexer(scenarios.labels)])

@@ -212,4 +212,5 @@ def mapping_of(kind: type) -> Callable[[Any], bool]:
 
 def weights_label(weights: object) -> str:
     """Name weights given by the user."""
+    weights = None if isinstance(weights, str) and weights == "equal" else weights
     return "equal" if weights is None else f"by {weights}" if isinstance(weights, str) else "custom"

@@ -42,6 +42,10 @@ def _first_change(
     return None
 
 
+def _never(conclusion: str) -> Row:
+    return {"amount": np.inf, "after": conclusion, "detail": "no such change tips it"}
+
+
 def _shifted(weights: Floats, donors: Ints, receiver: int, amount: float) -> Floats:
     """Move weight to ``receiver``, emptying the donors in turn."""
     taken = np.diff(np.minimum(weights[donors].cumsum(), amount), prepend=0)
@@ -91,9 +95,9 @@ class Tipping:
                 f"weight, toward {name}": self._toward(kind, before, x)
                 for name, x in members.items()
             }
-            found |= dict(self._failed_runs(kind, before))
+            found |= dict(self._failed_runs(kind))
             for change, row in found.items():
-                row = row or {"amount": np.inf, "after": before, "detail": "no such change tips it"}
+                row = row or _never(before)
                 rows[kind, change] = {"amount": row["amount"], "before": before, **row}
         if not rows:
             raise ValueError("With one scenario and no failures, there is nothing to tip.")
@@ -164,7 +168,7 @@ class Tipping:
 
         return path
 
-    def _failed_runs(self, kind: str, before: str) -> Iterator[tuple[str, Row | None]]:
+    def _failed_runs(self, kind: str) -> Iterator[tuple[str, Row]]:
         """Give a method's failed runs its scenario's mean, then ever worse scores."""
         runs = self.contrast.runs
         if runs is None or not runs.tally.failed.any() or runs.design.statistic != "mean":
@@ -190,14 +194,17 @@ class Tipping:
                 contrast = Contrast.between(at_zero.with_values(values), self.contrast.ratio, False)
                 return self._conclude(kind, contrast, contrast.weights)
 
-            found = _first_change(
-                conclude, before, np.append(0, unit * np.geomspace(1e-3, 1e6, 46))
-            )
+            # The scan starts from failed runs that are typical, whatever the policy makes of them.
+            start, behind = conclude(0.0), {str(runs.methods[1 - j]), ("worse", "better")[j]}
+            grid = np.append(0, unit * np.geomspace(1e-3, 1e6, 46))
+            found = None if start in behind else _first_change(conclude, start, grid)
             detail = f"worse than its mean in the scenario, in units of {runs.design.score}"
-            yield (
-                f"failed runs of {runs.methods[j]}",
-                found and {"amount": found[0], "after": found[1], "detail": detail},
+            row = (
+                {"amount": found[0], "after": found[1], "detail": detail}
+                if found
+                else _never(start)
             )
+            yield f"failed runs of {runs.methods[j]}", row | {"before": start}
 
 
 def winner_tipping_points(field: Field, groups: Groups | None) -> pd.DataFrame:

@@ -108,7 +108,8 @@ def design(contrast: Contrast) -> str:
         inflation = sum(target.variance for target in targets) / independent if independent else 1
         source = f"found from the data, p = {min(tests):.1g}" if tests else "as declared"
         return (
-            f"{text} Seeds are shared across scenarios ({source}); the intervals allow for a "
+            f"{text} Seeds {'appear to be' if tests else 'are'} shared across scenarios "
+            f"({source}); the intervals allow for a "
             f"variance inflation of {inflation:.2f}."
         )
     return text + " No sign of seeds shared across scenarios." * bool(tests)

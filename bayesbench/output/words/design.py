@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesbench.data.arrays import Ints
+from bayesbench.data.arrays import Ints, difference
 from bayesbench.data.checks import counted, listing
 from bayesbench.data.design import Design, Fallback
 from bayesbench.data.matching import failure_counts
@@ -74,6 +74,14 @@ def losses(runs: Runs) -> Iterator[str]:
     if runs.tally.failed.any():
         yield f"{failure_counts(runs.methods, runs.tally)}. {policy(runs.design)}"
     failed = runs.tally.failed.any(axis=1)
+    if runs.design.failures == "worst" and failed.any():
+        first = runs.means[:, :1]
+        level = runs.summed(lambda rows: np.abs(difference(rows.values, first[rows.scenario])))
+        if (unpunished := failed[runs.kept] & ~level.any(axis=1)).any():
+            yield (
+                f"In scenario {listing(runs.scenarios.labels[unpunished], 4)} the worst score is "
+                "also the best, so failing costs nothing there. Give failures= a number instead."
+            )
     for gone, cause in (
         (~runs.kept & failed, "The failure policy removed"),
         (~runs.kept & ~failed, "For want of scores, the analysis leaves out"),

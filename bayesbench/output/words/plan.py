@@ -41,7 +41,7 @@ def page(plan: Plan) -> Iterator[Block]:
             what = "scenarios" if np.isinf(row["scenarios"]) else "replicates"
             yield Paragraph(
                 f"With '{design}', no number of {what} reaches the goal: the half-width falls to "
-                f"{row['half_width']:.2g}, and the chance rises to "
+                f"{row['half_width']:.2g}, and the chance is at best "
                 f"{digits.probability(row['chance'])}.",
                 note=True,
             )

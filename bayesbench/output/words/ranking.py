@@ -44,8 +44,20 @@ def answer(ranking: Ranking, summary: pd.DataFrame, level: float) -> str:
         else "in the population of scenarios"
     )
     over = over if len(ranking.field.weights) > 1 else "in this scenario"
+    field = ranking.field
     if not rivals:
-        return f"{leader} has the best mean {over}, with {phrases.percent(level)} confidence."
+        borrowed = ", taking other runs' variance for its own" * bool(
+            field.streams[0].moments.borrowed.any()
+        )
+        return (
+            f"{leader} has the best mean {over}, with {phrases.percent(level)} "
+            f"confidence{borrowed}."
+        )
+    if field.means[0] == field.means[1]:
+        return (
+            f"The best estimated mean {over} is tied; any of {listing([leader, *rivals], 6)} "
+            "may be best."
+        )
     corrected = digits.as_text(ranking.winner(level)).iloc[1]
     return (
         f"{leader} has the best estimated mean {over}, but {listing(rivals, 6)} may be best "
@@ -102,7 +114,7 @@ def meanings(ranking: Ranking, summary: pd.DataFrame, level: float) -> Iterator[
     yield (
         "rank",
         f"Holds for all methods at once with {confidence} confidence, as does the best set. "
-        "Both use the paired contrasts, so overlapping means can still be ranked.",
+        "Both use the pairwise contrasts, so overlapping means can still be ranked.",
     )
     yield (
         "p_best",
