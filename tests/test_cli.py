@@ -99,3 +99,22 @@ def test_calibrate_reads_statistics_decisions_and_counts(capsys, tmp_path):
         table.to_csv(tmp_path / "null.csv", index=False)
         assert main(["calibrate", str(tmp_path / "null.csv"), *options]) == 0
         assert "is above 970.0" in capsys.readouterr().out
+
+
+def test_wide_tables(capsys, tmp_path):
+    (tmp_path / "wide.csv").write_text("seed,new,old\n1,1.1,1.5\n2,1.3,1.6\n3,0.9,1.4\n4,1.2,1.8\n")
+    command = [
+        "compare",
+        str(tmp_path / "wide.csv"),
+        "new",
+        "old",
+        "--score",
+        "loss",
+        "--better",
+        "lower",
+        "--replicate",
+        "seed",
+    ]
+    assert main(command) == 2
+    assert main([*command, "--wide"]) == 0
+    assert "new is better than old on average: -0.4500" in capsys.readouterr().out

@@ -188,7 +188,7 @@ class ScoreTable(Scores):
 
 def require_columns(frame: pd.DataFrame, design: Design) -> None:
     """Say which argument names a column that is not there."""
-    for role in ("score", "method", "scenario", "replicate", "within"):
+    for role in ("method", "score", "scenario", "replicate", "within"):
         for name in names(getattr(design, role)):
             try:
                 column(frame, name)

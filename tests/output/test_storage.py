@@ -121,7 +121,5 @@ def test_a_formula_cannot_run_code(formula):
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
 def test_version_1_files_still_open(path):
     expected = json.loads(path.with_name("summaries.json").read_text("utf-8"))[path.stem]
-    found = json.loads(bb.load(path).to_json())
-    assert len(found) == len(expected)
-    for row, saved in zip(found, expected, strict=True):
-        assert {name: row[name] for name in saved} == pytest.approx(saved, rel=1e-6)
+    found, saved = pd.DataFrame(json.loads(bb.load(path).to_json())), pd.DataFrame(expected)
+    pd.testing.assert_frame_equal(found[saved.columns], saved, rtol=1e-6)
