@@ -73,7 +73,10 @@ class _Report:
         leads = [ranking_words.answer(ranking, ranking.summary(level), level)] * (
             len(ranking.methods) > 2
         )
-        leads.append(f"{comparison_words.answer(fit, summary, level)} {comparison_words.sign(fit)}")
+        alone = "The top two, with no allowance for there being other pairs: " * bool(leads)
+        leads.append(
+            f"{alone}{comparison_words.answer(fit, summary, level)} {comparison_words.sign(fit)}"
+        )
         if general and not fit.contrast.constant:
             verdict = summary.loc[("population", "classical"), "verdict"]
             leads.append(

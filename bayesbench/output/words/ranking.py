@@ -78,9 +78,16 @@ def design(ranking: Ranking) -> str:
     return text
 
 
+def _by_size(se: pd.Series) -> list[int]:
+    """Let methods share a precision unless their errors differ a hundredfold."""
+    classical = se.to_numpy()[::2]
+    unit = np.median(classical) or 1.0
+    return list(np.rint(np.log10(np.maximum(classical / unit, 1e-9)) / 4).repeat(2).tolist())
+
+
 def table(summary: pd.DataFrame) -> Table:
     """The classical means and sets, beside the posterior's probabilities."""
-    cells = digits.as_text(summary)
+    cells = digits.as_text(summary, _by_size(summary["se"]))
     shown, posterior = (cells.xs(x, level="approach") for x in ("classical", "posterior"))
     ranks = [
         low if low == high else f"{low} to {high}"
