@@ -8,6 +8,7 @@ import bayesbench
 PACKAGE = Path(bayesbench.__file__).parent
 LAYERS = [
     "lazy",
+    "caching",
     "data",
     "classical",
     "models",

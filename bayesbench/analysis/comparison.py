@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from bayesbench.analysis.sensitivity.sweep import Sensitivity, sweep
 from bayesbench.analysis.sensitivity.tipping import Groups, Tipping
 from bayesbench.analysis.tables import Row
 from bayesbench.analysis.verdicts import Rule
+from bayesbench.caching import cached_property
 from bayesbench.classical.interval import Interval
 from bayesbench.data import checks
 from bayesbench.data.arrays import Floats, Label

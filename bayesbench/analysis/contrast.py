@@ -1,12 +1,13 @@
 """Two methods' scores, turned into the per-scenario contrast that every analysis starts from."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from bayesbench.analysis.forms import hidden_variance, linearised, log_mean_bias, own_streams
 from bayesbench.analysis.stream import Stream
+from bayesbench.caching import cached_property
 from bayesbench.classical.interval import satterthwaite
 from bayesbench.data.arrays import ROUNDING, Flags, Floats, Label, difference
 from bayesbench.data.design import Design

@@ -6,7 +6,6 @@ estimate outside its interval.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -18,6 +17,7 @@ from bayesbench.analysis.convergence import Mixing
 from bayesbench.analysis.forms import linearised
 from bayesbench.analysis.request import Request
 from bayesbench.analysis.verdicts import Rule
+from bayesbench.caching import cached_property
 from bayesbench.classical.interval import Interval, t_interval
 from bayesbench.classical.means import scenario_t
 from bayesbench.data.arrays import Floats, difference

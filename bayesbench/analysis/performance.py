@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 
 from bayesbench.analysis.measures import MEASURES, Raw
 from bayesbench.analysis.result import Plottable
+from bayesbench.caching import cached_property
 from bayesbench.classical.interval import critical
 from bayesbench.classical.proportions import wilson_limits
 from bayesbench.data import checks

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from bayesbench.analysis.factors import Factors
 from bayesbench.analysis.heterogeneity import own_errors
 from bayesbench.analysis.tables import Row
 from bayesbench.analysis.verdicts import Rule
+from bayesbench.caching import cached_property
 from bayesbench.classical.interval import critical
 from bayesbench.classical.meta import MetaRegression, meta_regression
 from bayesbench.data.arrays import Flags, Floats

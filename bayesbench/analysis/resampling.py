@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
 
+from bayesbench.caching import cached_property
 from bayesbench.data import checks, limits
 from bayesbench.data.arrays import Floats, Ints
 from bayesbench.data.progress import progress

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, cast
 
 import numpy as np
 
+from bayesbench.caching import cached_property
 from bayesbench.data import limits
 from bayesbench.data.arrays import Flags, Floats, Ints, Label
 from bayesbench.data.chunks import Chunks, InMemory

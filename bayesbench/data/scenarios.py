@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from bayesbench.caching import cached_property
 from bayesbench.data import checks
 from bayesbench.data.arrays import Flags, Floats, Ints, Label
 from bayesbench.data.columns import column, numbers

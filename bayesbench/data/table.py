@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from bayesbench.caching import cached_property
 from bayesbench.data import limits
 from bayesbench.data.arrays import Floats, Ints, Label
 from bayesbench.data.cells import Cells, Packing, RepeatedKeyError

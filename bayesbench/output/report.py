@@ -6,7 +6,6 @@ import io
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from bayesbench.analysis.comparison import Comparison
 from bayesbench.analysis.failures import failure_rates
 from bayesbench.analysis.ranking.result import Ranking
 from bayesbench.analysis.request import Request
+from bayesbench.caching import cached_property
 from bayesbench.output import digits, markup, plots
 from bayesbench.output.export import page_of
 from bayesbench.output.files import replacing

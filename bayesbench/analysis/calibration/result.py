@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from bayesbench.analysis.calibration.selection import RULES, Selection, spread_o
 from bayesbench.analysis.request import resolve_seed
 from bayesbench.analysis.result import Plottable
 from bayesbench.analysis.tables import Row
+from bayesbench.caching import cached_property
 from bayesbench.classical import cutoffs
 from bayesbench.classical.proportions import wilson, wilson_limits
 from bayesbench.data import checks, limits

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from bayesbench.analysis.calibration.nulls import Simulation
+from bayesbench.caching import cached_property
 from bayesbench.classical.cutoffs import most_positives
 from bayesbench.data.arrays import Floats, Ints
 

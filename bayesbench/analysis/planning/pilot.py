@@ -1,7 +1,7 @@
 """What a pilot predicts about the interval that a fresh study would get."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.random import Generator
 from scipy import special
 
 from bayesbench.analysis.stream import Stream
+from bayesbench.caching import cached_property
 from bayesbench.classical.interval import critical, satterthwaite
 from bayesbench.classical.means import effective_count
 from bayesbench.data.arrays import Floats

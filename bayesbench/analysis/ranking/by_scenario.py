@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from bayesbench.analysis.ranking.field import Field
 from bayesbench.analysis.ranking.places import first_place
 from bayesbench.analysis.ranking.wins import TIE
 from bayesbench.analysis.tables import Row
+from bayesbench.caching import cached_property
 from bayesbench.classical.interval import critical
 from bayesbench.classical.proportions import wilson_limits
 from bayesbench.data.arrays import Floats

@@ -1,13 +1,13 @@
 """Simultaneous claims about a field of methods, classical and posterior."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from bayesbench.analysis.ranking.field import Field
 from bayesbench.analysis.tables import Row
+from bayesbench.caching import cached_property
 from bayesbench.classical.interval import Interval, critical
 from bayesbench.classical.simultaneous import MaxT, hybrid_winner
 from bayesbench.data import checks

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -12,6 +11,7 @@ from bayesbench.analysis.classical_rows import Recipe
 from bayesbench.analysis.contrast import Contrast
 from bayesbench.analysis.forms import log_mean_bias, own_streams
 from bayesbench.analysis.stream import SEED_TEST_SIZE, Stream
+from bayesbench.caching import cached_property
 from bayesbench.classical.interval import Interval, critical
 from bayesbench.data.arrays import Floats, Label, difference
 from bayesbench.data.progress import progress

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,6 +23,7 @@ from bayesbench.analysis.sensitivity import of_ranking
 from bayesbench.analysis.sensitivity.sweep import Sensitivity, sweep
 from bayesbench.analysis.sensitivity.tipping import Groups, winner_tipping_points
 from bayesbench.analysis.tables import Row
+from bayesbench.caching import cached_property
 from bayesbench.classical.interval import critical, vector
 from bayesbench.classical.simultaneous import rank_sets
 from bayesbench.data import checks, limits

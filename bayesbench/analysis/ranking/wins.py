@@ -1,7 +1,6 @@
 """How often each method comes first, or takes each rank, on replicates or on single runs."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -13,6 +12,7 @@ from bayesbench.analysis.ranking.field import Field
 from bayesbench.analysis.ranking.places import Places, first_place
 from bayesbench.analysis.stream import Stream
 from bayesbench.analysis.tables import Row
+from bayesbench.caching import cached_property
 from bayesbench.data.chunks import InMemory
 from bayesbench.data.progress import progress
 from bayesbench.data.runs import Rows, Runs

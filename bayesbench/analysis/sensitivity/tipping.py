@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -14,6 +14,7 @@ from bayesbench.analysis.ranking.field import Field
 from bayesbench.analysis.sensitivity import sweep
 from bayesbench.analysis.tables import Row
 from bayesbench.analysis.verdicts import Rule
+from bayesbench.caching import cached_property
 from bayesbench.classical.interval import critical
 from bayesbench.data.arrays import Floats, Ints, Label
 from bayesbench.data.matching import match
