@@ -19,9 +19,12 @@ from tests.support import (
 )
 
 
-def assert_agree(study, a, b, **options):
+def assert_agree(study, a, b, fast_draws=1000, **options):
     """At each of three quantiles of one, the other's distribution is within four MC errors."""
-    fits = [study.compare(a, b, sampler=sampler, seed=1, **options) for sampler in ("auto", "nuts")]
+    fits = [
+        study.compare(a, b, draws=fast_draws, seed=1, **options),
+        study.compare(a, b, sampler="nuts", seed=1, **options),
+    ]
     assert fits[1].fitted.engine == "nuts"
     assert fits[1].fitted.divergences == 0
     both = []
@@ -53,9 +56,9 @@ def test_adaptive_model_on_the_bakeoff():
 
 def test_two_scenarios_with_few_replicates():
     for seed in range(3):
-        assert_agree(
-            study_of_differences(normal_differences(np.random.default_rng(seed), 2, 4)), "A", "B"
-        )
+        study = study_of_differences(normal_differences(np.random.default_rng(seed), 2, 4))
+        # The variance layer mixes slowly here, and a short run's MC error cannot be trusted.
+        assert_agree(study, "A", "B", fast_draws=20_000)
 
 
 def test_normal_effects_with_priors_and_a_factor():
