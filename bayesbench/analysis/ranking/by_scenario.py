@@ -53,8 +53,9 @@ class ScenarioLevel:
         )
         se = np.sqrt(error) if field.replicated else np.full(mean.shape, np.nan)
         half = se * critical(level, np.maximum(df, 1))
-        binary = field.runs.binary and not field.ratio
-        lower, upper = wilson_limits(mean, count, level) if binary else (mean - half, mean + half)
+        lower, upper = (
+            wilson_limits(mean, count, level) if field.binary else (mean - half, mean + half)
+        )
         return {"mean": mean, "se": se, "lower": lower, "upper": upper}
 
     @cached_property
@@ -90,7 +91,7 @@ class ScenarioLevel:
         if field.replicated:
             mean = np.array([mean for mean, _ in self._normals])
             sd = np.array([np.linalg.norm(loadings, axis=1) for _, loadings in self._normals])
-            least, most = (0, 1) if field.runs.binary and not field.ratio else (-np.inf, np.inf)
+            least, most = (0, 1) if field.binary else (-np.inf, np.inf)
             limits = {
                 "mean": mean,
                 "lower": mean - critical(level) * sd,

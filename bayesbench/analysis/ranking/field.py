@@ -56,6 +56,11 @@ class Field:
         """Whether Monte Carlo error can be estimated at all."""
         return bool(self.runs.counts.max() > 1)
 
+    @property
+    def binary(self) -> bool:
+        """Whether the means are rates of 0/1 scores, rather than logs or other scores."""
+        return self.runs.binary and not self.ratio
+
     @cached_property
     def weights(self) -> Floats:
         """The target weights, which are equal for the population."""
@@ -88,9 +93,8 @@ class Field:
     @cached_property
     def own(self) -> list[Recipe]:
         """Each method's classical interval."""
-        binary = self.runs.binary and not self.ratio
         return [
-            average(stream, self.weights, self.target, binary, float(bias))
+            average(stream, self.weights, self.target, self.binary, float(bias))
             for stream, bias in zip(self.streams, self.bias, strict=True)
         ]
 

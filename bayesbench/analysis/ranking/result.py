@@ -162,7 +162,7 @@ class Ranking(Plottable, Sampled):
             }
         centre, scale = self.claims.centre, np.linalg.norm(field.loadings, axis=1)
         half = critical(level, field.df) * scale
-        least, most = (0, 1) if field.runs.binary and not field.ratio else (-np.inf, np.inf)
+        least, most = (0, 1) if field.binary else (-np.inf, np.inf)
         lower, upper = np.clip([centre - half, centre + half], least, most)
         return {
             "estimate": centre,
@@ -200,7 +200,7 @@ class Ranking(Plottable, Sampled):
         """The top method's mean as observed, and corrected for having been selected."""
         field, gain = self.field, self.claims.corrected_winner(level)
         values = field.sign * np.array([gain.estimate, gain.lower, gain.upper])
-        values = values.clip(0, 1) if field.runs.binary and not field.ratio else values
+        values = values.clip(0, 1) if field.binary else values
         corrected = {
             "estimate": values[0],
             "se": gain.se,

@@ -37,9 +37,7 @@ MOST_LEFT_OUT = 200
 def _priors(fit: "Comparison") -> Mapping[str, Any]:
     """Priors set by the data's own scale, as a referee's would be."""
     moments, model = fit.contrast.moments, fit.request.model
-    if fit.contrast.constant or (
-        not fit.contrast.moments.variance.any() and fit.contrast.level_across_scenarios
-    ):
+    if not moments.variance.any() and fit.contrast.level_across_scenarios:
         raise NotApplicableError("the scores do not vary")
     size = float(
         f"{np.sqrt((moments.mean**2).mean() + 4 * moments.error.mean() / len(moments)):.2g}"

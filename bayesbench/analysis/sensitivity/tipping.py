@@ -212,5 +212,6 @@ def winner_tipping_points(field: Field, groups: Groups | None) -> pd.DataFrame:
     """For each kind of change, the rival that overtakes the leader first."""
     against_leader = islice(field.contrasts(), len(field.methods) - 1)
     each = [Tipping(x, Rule(field.sign), 0.95).table(groups, ["winner"]) for x in against_leader]
-    table = pd.concat(each).sort_values("amount", kind="stable")
-    return table[~table.index.duplicated()].reindex(pd.concat(each).index.unique())
+    every = pd.concat(each)
+    table = every.sort_values("amount", kind="stable")
+    return table[~table.index.duplicated()].reindex(every.index.unique())
