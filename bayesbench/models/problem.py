@@ -10,6 +10,7 @@ from bayesbench.data.arrays import Floats
 from bayesbench.data.moments import Moments
 from bayesbench.models.priors import FLAT, Table
 from bayesbench.models.spec import Model
+from bayesbench.models.targets import even_t
 
 
 class Constants(NamedTuple):
@@ -91,12 +92,23 @@ def unit_of(moments: Moments) -> float:
     return float(np.exp(np.log(moments.variance).mean() / 2))
 
 
+def noise_floor(moments: Moments) -> float:
+    r"""The typical Monte Carlo error: the geometric mean of the true standard errors.
+
+    The logarithm of an estimated variance is low by :math:`\log(df/2) - \psi(df/2)`. Left in,
+    that would halve the floor at two replicates, and predictions would undercover.
+    """
+    half = moments.df[(moments.df > 0) & np.isfinite(moments.df)] / 2
+    shortfall = (np.log(half) - special.digamma(half)).sum()
+    return float(np.exp((np.log(moments.error).sum() + shortfall) / len(moments) / 2))
+
+
 def standardise(moments: Moments, weights: Floats, factors: Floats, model: Model) -> Problem:
     """Set up ``model`` for positive variances; ``factors`` has one column per term."""
     unit = unit_of(moments)
     mean, variance = moments.mean / unit, moments.variance / unit**2
     error = variance / moments.count
-    floor = float(np.exp(np.log(error).mean() / 2))
+    floor = noise_floor(moments) / unit
     vague = 10 * np.sqrt((mean**2 + error).mean())
     columns = [((x - x.mean()) / x.std(), vague) for x in factors.T]
     if columns and model.adaptive:
@@ -169,7 +181,7 @@ def _novelty(
     covariates = problem.covariates - problem.covariates.mean(axis=1, keepdims=True)
     mu, slopes = draws["mu"], draws["slopes"]
     df = problem.constants.effect_df
-    noise = rng.standard_t(df, size) if problem.adaptive else rng.standard_normal(size)
+    noise = even_t(df if problem.adaptive else np.inf, size, rng)
     noise_variance = scale**2 * (df / (df - 2) if problem.adaptive else 1)
     squares = (
         mu**2 * np.vecdot(centred, centred)[level]

@@ -105,9 +105,13 @@ def test_one_outlier_is_found_as_a_flip():
 def test_sampler_noise_is_not_a_flip():
     lower = row(fit_differences(DIFFERENCES, draws=20_000), "population", "posterior")["lower"]
     harmless = [{"mean": bb.Prior("Normal", mu=0, sigma=sigma)} for sigma in range(100, 112)]
-    sweep = fit_differences(DIFFERENCES - lower).sensitivity(priors=harmless)
-    assert sweep.summary().xs(("population", "posterior"), level=[2, 3])["verdict"].nunique() == 2
-    assert sweep.flips().empty
+    verdicts = []
+    for seed in range(5):
+        sweep = fit_differences(DIFFERENCES - lower, seed=seed).sensitivity(priors=harmless)
+        rows = sweep.summary().xs(("population", "posterior"), level=[2, 3])
+        verdicts.append(rows["verdict"].nunique())
+        assert sweep.flips().empty
+    assert max(verdicts) == 2  # the noise did change a verdict
 
 
 def test_the_winners_tipping_point_solves_the_linear_programme():

@@ -5,9 +5,10 @@ import pytest
 from scipy import stats
 
 import bayesbench as bb
+from bayesbench.data.moments import Moments
 from bayesbench.models import chains, gibbs
 from bayesbench.models.priors import FLAT
-from bayesbench.models.problem import Constants, Problem
+from bayesbench.models.problem import Constants, Problem, noise_floor
 
 STUDIES, DRAWS = 1500, 19
 REPLICATES = np.array([2.0, 2, 3, 5, 5, 30])
@@ -95,3 +96,12 @@ def test_draws_do_not_depend_on_the_number_of_cores(monkeypatch):
         monkeypatch.setattr("os.cpu_count", lambda cores=cores: cores)
         results.append(chains.sample(problem, 4, 100, 1, np.random.default_rng(1))["effect"])
     assert np.array_equal(*results)
+
+
+@pytest.mark.parametrize("df", [1, 4, 29])
+def test_the_noise_floor_is_the_true_standard_error_at_any_replicate_count(df):
+    size = 100_000
+    variance = 9 * np.random.default_rng(0).chisquare(df, size) / df
+    count, borrowed = np.full(size, df + 1.0), np.zeros(size, dtype=bool)
+    moments = Moments(np.zeros(size), variance, count, count - 1, borrowed)
+    assert noise_floor(moments) == pytest.approx(3 / np.sqrt(df + 1), rel=0.015)

@@ -8,7 +8,7 @@ from bayesbench.analysis.factors import factor_values
 from bayesbench.analysis.forms import linearised
 from bayesbench.data.arrays import Floats
 from bayesbench.data.runs import Runs
-from bayesbench.models.problem import CONSTANTS
+from bayesbench.models.problem import CONSTANTS, noise_floor
 from bayesbench.output.plots import style
 from bayesbench.output.plots.style import APPROACH, BLUE, FONT, GREY, INK, PALE, ROW, WIDTH, Canvas
 from bayesbench.output.words.comparison import claim
@@ -255,7 +255,7 @@ def tau(fit: Comparison, canvas: Canvas, level: float = 0.95) -> Axes:
     elif model.adaptive or not fit.fitted.parameters:
         prior = 1 / x
     else:
-        floor = np.exp(np.log(fit.evidence.independent_part.error).mean() / 2)
+        floor = noise_floor(fit.evidence.independent_part)
         prior = np.exp(CONSTANTS.log_spread_prior(np.arcsinh(x / floor))) / np.hypot(floor, x)
     if not model.tau:
         prior *= heights.max() / 4 / np.interp(np.median(draws), x, prior)
