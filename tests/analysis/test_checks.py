@@ -93,8 +93,15 @@ def test_a_finding_that_cannot_change_the_conclusion_is_not_printed():
 @pytest.mark.parametrize("shape", [(1, 20), (3, 10), (12, 30)])
 def test_clean_studies_seldom_get_notes(shape):
     rng, noted = np.random.default_rng(1), []
-    for seed in range(150):
+    for seed in range(600):  # enough to tell 8% from 10%
         base = rng.normal(size=shape)
         table = long_table(A=base + normal_differences(rng, *shape), B=base)
         noted.append("Note:" in str(study_from(table).compare("A", "B", draws=250, seed=seed)))
     assert np.mean(noted) < 0.10
+
+
+def test_a_scenario_t_that_is_narrow_by_luck_is_explained():
+    noise = np.array([-2.0, -1, 0, 1, 2])
+    assert "narrow by luck" in words(
+        fit_differences([0.50 + noise, 0.52 - noise, 0.51 + noise[[1, 4, 0, 2, 3]]])
+    )

@@ -216,10 +216,18 @@ def disagreements(fit: Comparison, summary: pd.DataFrame) -> Iterator[str]:
                 f"classical estimate is {shown['classical']}.{reason}"
             )
         elif classical["verdict"] != posterior["verdict"] and gaps.max() > se / 2:
+            lucky = target == "population" and _agree_by_luck(fit)
             yield (
                 f"The {target} rows disagree: classically '{classical['verdict']}', but "
                 f"'{posterior['verdict']}' by the posterior. Treat the conclusion as unsettled."
+                + " The scenario means vary less than Monte Carlo error alone would make them, "
+                "so the classical interval is narrow by luck." * lucky
             )
+
+
+def _agree_by_luck(fit: Comparison) -> bool:
+    moments = fit.contrast.moments
+    return not fit.contrast.shared and bool(0 < moments.mean.var(ddof=1) < moments.error.mean())
 
 
 def sampling(fit: Comparison) -> str:
