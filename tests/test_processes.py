@@ -75,6 +75,14 @@ def test_an_install_with_nowhere_to_cache(tmp_path):
     assert process.communicate()[0] == f"{tau(1)}\n"
 
 
+def test_a_file_left_open_is_still_flushed_at_exit(tmp_path):
+    """Imports steer the garbage collector for speed; disabling or freezing it would lose this."""
+    path = tmp_path / "log.txt"
+    opened = f"def cycle(): pass\nlog = open({str(path)!r}, 'w'); log.write('kept')\n"
+    start(opened + SCRIPT).communicate()
+    assert path.read_text() == "kept"
+
+
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 def test_ctrl_c_stops_the_chains():
     tau(1)  # fills the compile cache

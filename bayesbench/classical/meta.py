@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import optimize, special
+from scipy import special
 
 from bayesbench.classical.interval import Interval, same_length, t_interval, vector
 from bayesbench.data import checks
@@ -81,7 +82,7 @@ def _root(falling: Callable[[float], float], low: float, high: float) -> float:
         return low
     while falling(high) > 0:
         high *= 4
-    return float(optimize.brentq(falling, low, high, xtol=high * 1e-14, maxiter=500))
+    return float(scipy.optimize.brentq(falling, low, high, xtol=high * 1e-14, maxiter=500))
 
 
 def _reml(y: Floats, v: Floats, design: Floats) -> float:

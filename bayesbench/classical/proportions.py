@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import optimize
 
 from bayesbench.classical.interval import Interval, critical, vector
 from bayesbench.data import checks
@@ -75,7 +75,7 @@ def _tango_upper(b: float, c: float, n: float, z: float) -> float:
 
     # The estimate itself is a root when its variance is zero, so the search starts just past it.
     start = (b - c) / n + 1e-6 * min(z * z, 1) / (n + 1)
-    return 1.0 if start >= 1 else float(optimize.brentq(excess, start, 1, xtol=1e-14))
+    return 1.0 if start >= 1 else float(scipy.optimize.brentq(excess, start, 1, xtol=1e-14))
 
 
 def tango(only_a: float, only_b: float, pairs: float, level: float = 0.95) -> Interval:

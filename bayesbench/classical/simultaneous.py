@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+import scipy
+from scipy import special
 
 from bayesbench.classical.interval import Interval, critical
 from bayesbench.data.arrays import Flags, Floats, Ints
@@ -72,7 +73,7 @@ def hybrid_winner(
         edge = reach * (1 - 1e-9)
         if excess(-edge) <= 0 or excess(edge) >= 0:
             return estimate + scale * (-reach if excess(-edge) <= 0 else reach)
-        return estimate + scale * float(optimize.brentq(excess, -edge, edge))
+        return estimate + scale * float(scipy.optimize.brentq(excess, -edge, edge))
 
     tail = (1 - level - spent) / (1 - spent) / 2
     # At a near tie the hybrid interval collapses far below the data, so it is made to reach them.

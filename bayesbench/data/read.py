@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayesbench.data.checks import listing
 from bayesbench.data.columns import fold
+from bayesbench.lazy import load
 
 _HEADER_SEARCH_ROWS = 50
 # Every cell is read as text. Only the fields that a short line lacks come back as null.
@@ -65,10 +66,10 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 
 def _read_delimited(path: Path) -> pd.DataFrame:
-    import duckdb
-
+    duckdb = load("duckdb")
     try:
-        with duckdb.connect() as engine:
+        # Large buffers are the kind that pandas keeps, so the text is not copied.
+        with duckdb.connect(config={"arrow_large_buffer_size": True}) as engine:
             literal_path = glob.escape(str(path.resolve()))
             return (
                 engine.sql(_DELIMITED, params={"path": literal_path}).to_arrow_table().to_pandas()

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 from numpy.random import Generator
-from scipy import optimize
 
 from bayesbench.analysis.calibration.nulls import Simulation
 from bayesbench.analysis.tables import Row
@@ -19,7 +19,7 @@ DRAWS = 4000
 
 def smoothed(rates: Floats) -> Floats:
     """The nearest rates, by least squares, that never rise as the cutoff gets stricter."""
-    return np.asarray(optimize.isotonic_regression(rates, increasing=False).x)
+    return np.asarray(scipy.optimize.isotonic_regression(rates, increasing=False).x)
 
 
 def near_target(null: Simulation, alpha: float, errors: Floats) -> Floats:
