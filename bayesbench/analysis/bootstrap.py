@@ -7,7 +7,6 @@ so neither limit is allowed inside the classical one.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,10 +14,10 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesbench.analysis import classical_rows
-from bayesbench.analysis.contrast import Contrast, signs
+from bayesbench.analysis.contrast import Contrast, win_credit
 from bayesbench.analysis.resampling import Resampler, batches
 from bayesbench.analysis.tables import quantiles
-from bayesbench.classical.interval import Interval
+from bayesbench.classical.interval import Interval, Recipe
 from bayesbench.data import checks
 from bayesbench.data.arrays import Floats
 from bayesbench.data.runs import Runs
@@ -110,16 +109,14 @@ def _sources(contrast: Contrast, runs: Runs) -> list[_Source]:
             "fixed": _Statistic.of(-np.diff(values), contrast.moments.mean[runs.scenario, None])
         }
     if contrast.credits:
-        credits = (1 + contrast.design.sign * signs(runs.rows)) / 2
+        credits = win_credit(contrast.design.sign, runs.rows)
         statistics["win_rate"] = _Statistic.of(
             credits, contrast.credits.moments.mean[runs.scenario, None]
         )
     return [_Source.of(runs, contrast.shared, **statistics)]
 
 
-def studentised(
-    contrast: Contrast, resamples: int, rng: Generator
-) -> dict[str, Callable[[float], Interval]]:
+def studentised(contrast: Contrast, resamples: int, rng: Generator) -> dict[str, Recipe]:
     """For each target, a function from level to interval."""
     if contrast.runs is None:
         raise ValueError("The bootstrap resamples replicates, which summaries lack. Use a Study.")
@@ -157,8 +154,9 @@ def _interval(contrast: Contrast, target: str, pivots: Floats, level: float) -> 
     classical = classical_rows.classical_row(contrast, target, level)
     tail = (1 - checks.share("level", level)) / 2
     # Rounding turns a pivot of 0/0 or x/0 into a large finite number.
-    usable = np.abs(pivots) < 1e6
-    if (~usable).mean() > tail / 2 or not classical.se or contrast.moments.borrowed.all():
+    usable = pivots[np.abs(pivots) < 1e6]
+    lost = 1 - len(usable) / len(pivots)
+    if lost > tail / 2 or not classical.se or contrast.moments.borrowed.all():
         return replace(classical, name=f"{classical.name} (too few distinct values to resample)")
     if target == "fixed":
         se = np.sqrt(sum(stream.target(contrast.weights).variance for stream in contrast.streams))
@@ -169,8 +167,6 @@ def _interval(contrast: Contrast, target: str, pivots: Floats, level: float) -> 
     least, most = (
         (0, 1) if target == "win_rate" else (-1, 1) if contrast.binary else (-np.inf, np.inf)
     )
-    limits = classical.estimate - se * quantiles(pivots[usable], [1 - tail, tail])
-    lower, upper = np.clip(
-        [min(limits[0], classical.lower), max(limits[1], classical.upper)], least, most
-    )
+    lower, upper = classical.estimate - se * quantiles(usable, [1 - tail, tail])
+    lower, upper = max(min(lower, classical.lower), least), min(max(upper, classical.upper), most)
     return Interval(classical.estimate, float(se), float(lower), float(upper), level, "bootstrap t")

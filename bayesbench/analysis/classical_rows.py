@@ -1,6 +1,6 @@
 """The classical interval for each target of a contrast, chosen to suit its design and score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -9,12 +9,10 @@ import numpy as np
 from bayesbench.analysis.contrast import Contrast
 from bayesbench.analysis.stream import Stream
 from bayesbench.classical import means, proportions
-from bayesbench.classical.interval import Interval, critical, satterthwaite, t_interval
+from bayesbench.classical.interval import Interval, Recipe, critical, satterthwaite, t_interval
 from bayesbench.data.arrays import Floats
 from bayesbench.models.counts import PairedCounts
 
-# An interval at any level. It holds no rows, so a ranking can keep one for every pair.
-Recipe = Callable[[float], Interval]
 Bounds = tuple[float, float]
 UNBOUNDED = (-np.inf, np.inf)
 
@@ -37,7 +35,7 @@ def classical_row(contrast: Contrast, target: str, level: float) -> Interval:
 
 
 def recipe(contrast: Contrast, target: str) -> Recipe:
-    """Reduce one target to the few numbers that give its interval at any level."""
+    """Reduce one target to a few numbers, so that a ranking can keep them for every pair."""
     if target == "fixed":
         return fixed(contrast, contrast.weights)
     if target == "win_rate":
@@ -56,6 +54,8 @@ def _t(
 ) -> Interval:
     """A t interval, stretched so that it also holds the one corrected for ``bias``."""
     interval = t_interval(estimate, se, df, level, name)
+    if not bias and bounds == UNBOUNDED:
+        return interval
     lower, upper = interval.lower - max(bias, 0), interval.upper - min(bias, 0)
     return replace(interval, lower=max(lower, bounds[0]), upper=min(upper, bounds[1]))
 
@@ -72,7 +72,7 @@ def fixed(contrast: Contrast, weights: Floats) -> Recipe:
     """The interval for a weighted average of the scenarios' contrasts."""
     streams, estimate = contrast.streams, float(weights @ contrast.moments.mean)
     if isinstance(counts := contrast.counts, PairedCounts):
-        up, down = (float(weights @ (k / counts.pairs)) for k in (counts.higher, counts.lower))
+        up, down = counts.shares(weights)
         pairs = streams[0].effective_trials(weights, up + down - estimate**2)
         if not contrast.replicated:  # the scenarios are the pairs, so the plain SE applies
             return partial(proportions.tango, up * len(weights), down * len(weights), len(weights))

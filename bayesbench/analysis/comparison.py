@@ -1,8 +1,9 @@
 """The comparison of two methods."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,9 +25,8 @@ from bayesbench.analysis.sensitivity.power_scaling import power_scaling
 from bayesbench.analysis.sensitivity.sweep import Sensitivity, sweep
 from bayesbench.analysis.sensitivity.tipping import Groups, Tipping
 from bayesbench.analysis.tables import Row
-from bayesbench.analysis.verdicts import Rule
 from bayesbench.caching import cached_property
-from bayesbench.classical.interval import Interval
+from bayesbench.classical.interval import Recipe
 from bayesbench.data import checks
 from bayesbench.data.arrays import Floats, Label
 from bayesbench.data.matching import match
@@ -121,30 +121,19 @@ class Comparison(Plottable, Sampled):
 
     def classical_row(self, target: str, level: float = 0.95) -> Row:
         """One classical row of the summary, as a dictionary."""
-        limits = classical_rows.recipe(self.contrast, target)
-        return self._judged(target, self.request.rule(self.contrast, target), limits, level)
-
-    def _judged(
-        self, target: str, rule: Rule, limits: Callable[[float], Interval], level: float
-    ) -> Row:
-        interval = limits(level)
-        inner = interval if rule.margin is None else limits(rule.inner_level(level))
-        verdict = rule.verdict((interval.lower, interval.upper), (inner.lower, inner.upper))
-        row = tables.from_interval(interval) | {"interval": interval.name, "verdict": verdict}
-        return row if target == "win_rate" else self.on_scale(row)
+        return self._judged(target, classical_rows.recipe(self.contrast, target), level)
 
     def posterior_row(self, target: str, level: float = 0.95) -> Row:
         """One posterior row of the summary, as a dictionary."""
         rule, draws = self.request.rule(self.contrast, target), self.draws_of(target)
-        row = inner = tables.from_draws(draws, level)
-        if rule.margin is not None:
-            inner = tables.from_draws(draws, rule.inner_level(level))
-        row = row | {
+        return self._judged(target, partial(tables.equal_tailed, draws), level) | {
             "p_better": float(rule.p_better(draws)),
-            "interval": "equal-tailed",
-            "verdict": rule.verdict((row["lower"], row["upper"]), (inner["lower"], inner["upper"])),
             "p_equivalent": rule.p_equivalent(draws),
         }
+
+    def _judged(self, target: str, recipe: Recipe, level: float) -> Row:
+        interval, verdict = self.request.rule(self.contrast, target).judge(recipe, level)
+        row = tables.from_interval(interval) | {"interval": interval.name, "verdict": verdict}
         return row if target == "win_rate" else self.on_scale(row)
 
     def on_scale(self, row: Row) -> Row:
@@ -237,10 +226,10 @@ class Comparison(Plottable, Sampled):
         ``population`` the scenarios too. ``seed`` defaults to the fit's.
         """
         rng = np.random.default_rng(resolve_seed(self.seed if seed is None else seed))
-        rows = {}
-        for target, limits in bootstrap.studentised(self.contrast, resamples, rng).items():
-            rule = self.request.rule(self.contrast, target)
-            rows[target, "bootstrap"] = self._judged(target, rule, limits, level)
+        rows = {
+            (target, "bootstrap"): self._judged(target, recipe, level)
+            for target, recipe in bootstrap.studentised(self.contrast, resamples, rng).items()
+        }
         return tables.from_rows(rows, ["target", "approach"])
 
     def _regression(self) -> regression.Regression:

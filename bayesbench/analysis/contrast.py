@@ -114,8 +114,7 @@ class Contrast:
         """Whether all scenario means are equal, up to rounding."""
         mean = self.moments.mean
         size = np.abs(mean).max() + np.sqrt(self.moments.variance.max()) + self.ratio
-        if self.runs and not self.ratio:
-            size += np.abs(self.runs.means).max()
+        size += max(stream.magnitude for stream in self.streams)
         return bool(np.ptp(mean) <= ROUNDING * size)
 
     @property
@@ -131,11 +130,10 @@ class Contrast:
 
     @cached_property
     def credits(self) -> Stream | None:
-        """``a``'s credit on each data set: 1 for a win, 1/2 for a tie."""
+        """``a``'s `win_credit` on each data set."""
         if not (self.has_wins and self.runs):
             return None
-        sign = self.design.sign
-        credits = self.runs.mapped(lambda rows: (1 + sign * signs(rows)) / 2)
+        credits = self.runs.mapped(partial(win_credit, self.design.sign))
         return Stream.of(credits, self.shared, outcomes=True).pooled()
 
     @cached_property
@@ -145,7 +143,7 @@ class Contrast:
         Fractional 0/1 scores, such as shared credits, count by the size of their difference.
         """
         assert self.runs
-        gap = (lambda rows: -np.diff(rows.values)) if self.binary else signs
+        gap = (lambda rows: -np.diff(rows.values)) if self.binary else _signs
         counts = self.runs.summed(lambda rows: np.maximum(gap(rows) * [1, -1], 0))
         pairs, rows = self.streams[0].moments.count, self.runs.counts[:, 0]
         higher, lower = counts.T * (pairs / rows)
@@ -230,6 +228,11 @@ def _paired(ratio: bool, rows: Rows) -> tuple[Floats, Floats]:
     return difference(a, b), np.abs(a) + np.abs(b) + ratio
 
 
-def signs(rows: Rows) -> Floats:
+def _signs(rows: Rows) -> Floats:
     """A column with 1 where the first method scored higher, -1 where lower, and 0 for a tie."""
     return np.sign(difference(rows.values[:, :1], rows.values[:, 1:]))
+
+
+def win_credit(sign: int, rows: Rows) -> Floats:
+    """A column with 1 where the first method won, 0 where it lost, and 1/2 for a tie."""
+    return (1 + sign * _signs(rows)) / 2

@@ -81,8 +81,7 @@ def _convergence(fitted: Posterior, mixing: Mixing) -> Check:
 
 
 def _verdict(rule: Rule, estimate: float, se: float, df: float) -> str:
-    outer, inner = (t_interval(estimate, se, df, x, "") for x in (LEVEL, rule.inner_level(LEVEL)))
-    return rule.verdict((outer.lower, outer.upper), (inner.lower, inner.upper))
+    return rule.judge(lambda level: t_interval(estimate, se, df, level, ""), LEVEL)[1]
 
 
 def _overturns(rule: Rule, before: Interval, after: Interval) -> bool:

@@ -13,6 +13,8 @@ from bayesbench.data.progress import progress
 from bayesbench.data.runs import Runs
 
 _BATCH_NUMBERS = 4_000_000
+# Counting in blocks that fit the processor's cache is several times faster.
+_CACHED_NUMBERS = 2**14
 _MOST_DRAWS = 2 * 10**10
 
 
@@ -25,15 +27,22 @@ def batches(resamples: int, rows: int, width: int) -> Iterator[int]:
             "draws. Ask for fewer; with this many replicates the t interval is already accurate."
         )
     size = max(1, _BATCH_NUMBERS // width)
-    for start in progress("resampling", range(0, resamples, size)):
+    starts = range(0, resamples, size)
+    for start in progress("resampling", starts) if len(starts) > 1 else starts:
         yield min(size, resamples - start)
 
 
 def multiplicities(size: int, items: int, rng: Generator) -> Floats:
     """How many times each item is picked in each of ``size`` resamples."""
-    picks = rng.integers(items, size=(size, items), dtype=np.int32)
-    picks += np.arange(0, size * items, items, dtype=np.int32)[:, None]
-    return np.bincount(picks.ravel(), minlength=size * items).reshape(size, items).astype(float)
+    counts, step = np.zeros((size, items)), max(1, _CACHED_NUMBERS // items)
+    offsets = np.arange(0, min(step, size) * items, items).repeat(items)
+    kind = np.uint16 if items < 2**10 else np.int64  # short integers need fewer random bits
+    for start in range(0, size, step):
+        block = counts[start : start + step].ravel()
+        np.add.at(
+            block, rng.integers(items, size=len(block), dtype=kind) + offsets[: len(block)], 1.0
+        )
+    return counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +58,8 @@ class Resampler:
     def of(cls, runs: Runs, values: Floats, shared: bool) -> "Resampler":
         """Take the rows in which ``values`` (a column per quantity) are present."""
         rows = ~np.isnan(values[:, 0])
-        seed = np.unique(runs.replicate[rows], return_inverse=True)[1]
+        seed = runs.replicate[rows]
+        seed = np.unique(seed, return_inverse=True)[1] if shared else seed
         return cls(np.ascontiguousarray(values[rows]), runs.scenario[rows], seed, shared)
 
     @cached_property

@@ -34,6 +34,7 @@ class Stream:
     ``residuals`` covers the scenarios that vary, and is absent if only summaries were given.
     ``seed_p`` is the p-value of the test for shared seeds, if one was run. ``outcomes`` marks
     wins and 0/1 scores, whose rare events say little about their own variance.
+    ``magnitude`` is the size of the scores behind the values, which sets their rounding error.
     """
 
     moments: Moments
@@ -41,6 +42,7 @@ class Stream:
     shared: bool = False
     seed_p: float | None = None
     outcomes: bool = False
+    magnitude: float = 0.0
 
     @classmethod
     def of(
@@ -60,7 +62,8 @@ class Stream:
             return _Values._make(x[~gaps] for x in every) if gaps.any() else every
 
         values = runs.chunks.then(present)
-        moments = values.merged(lambda x: Sums.of(x.value, x.magnitude, x.scenario, size)).moments()
+        sums = values.merged(lambda x: Sums.of(x.value, x.magnitude, x.scenario, size))
+        moments, magnitude = sums.moments(), float((sums.magnitude / sums.count).max())
         mean, sd, varies = moments.mean, np.sqrt(moments.variance), moments.variance > 0
 
         def standardised(x: _Values) -> Standardised:
@@ -69,17 +72,19 @@ class Stream:
 
         residuals = Residuals(values.then(standardised), moments.count * varies)
         moments = replace(moments, count=effective_count(moments.count, runs.design.test_share))
-        if shared is None and varies.sum() > 1:
-            seed_p = residuals.seed_effect_p()
-            return cls(moments, residuals, seed_p < SEED_TEST_SIZE, seed_p, outcomes)
-        return cls(moments, residuals, bool(shared) and size > 1, None, outcomes)
+        seed_p = residuals.seed_effect_p() if shared is None and varies.sum() > 1 else None
+        shared = bool(shared) and size > 1 if seed_p is None else seed_p < SEED_TEST_SIZE
+        return cls(moments, residuals, shared, seed_p, outcomes, magnitude)
 
     def pooled(self) -> "Stream":
         """Give scenarios with one replicate the pooled variance of the others."""
-        return replace(self, moments=self.moments.pooled())
+        moments = self.moments.pooled()
+        return self if moments is self.moments else replace(self, moments=moments)
 
     def widened(self, variance: Floats | float) -> "Stream":
         """Add variance that the values themselves do not show."""
+        if isinstance(variance, float) and not variance:
+            return self
         return replace(
             self, moments=replace(self.moments, variance=self.moments.variance + variance)
         )

@@ -1,6 +1,7 @@
 """Build the tidy tables that results return."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from bayesbench.classical.interval import Interval
 from bayesbench.data import checks
-from bayesbench.data.arrays import Floats
+from bayesbench.data.arrays import Floats, Label
 
 Row = dict[str, Any]
 
@@ -24,6 +25,11 @@ def from_draws(draws: Floats, level: float) -> Row:
     lower, median, upper = quantiles(draws, [tail, 0.5, 1 - tail])
     sd = (draws - median).std(axis=0, ddof=1)
     return {"estimate": median, "se": sd, "lower": lower, "upper": upper}
+
+
+def equal_tailed(draws: Floats, level: float) -> Interval:
+    """The same for a single quantity."""
+    return Interval(**from_draws(draws, level), level=level, name="equal-tailed")
 
 
 def quantiles(draws: Floats, levels: Sequence[float]) -> Floats:
@@ -52,7 +58,7 @@ def from_rows(rows: Mapping[tuple[Any, ...], Row], names: Sequence[str]) -> pd.D
     """One table row for each key. Columns that a row lacks are NaN there."""
     columns = dict.fromkeys(name for row in rows.values() for name in row)
     values = {name: [row.get(name, np.nan) for row in rows.values()] for name in columns}
-    return pd.DataFrame(values, index=ordered_index(list(zip(*rows, strict=True)), names))
+    return pd.DataFrame(values, ordered_index(list(zip(*rows, strict=True)), names), copy=False)
 
 
 def side_by_side(keys: Mapping[str, Iterable[Any]], blocks: Mapping[str, Row]) -> pd.DataFrame:
@@ -77,5 +83,16 @@ def ordered_index(arrays: Sequence[Any], names: Sequence[str]) -> pd.Index:
     codes = [
         [position[x] for x in array] for position, array in zip(positions, arrays, strict=True)
     ]
-    levels = [pd.Index(list(position), tupleize_cols=False) for position in positions]
+    levels = [
+        (_text_level if all(isinstance(x, str) for x in position) else _level)(*position)
+        for position in positions
+    ]
     return pd.MultiIndex(levels=levels, codes=codes, names=names, verify_integrity=False)
+
+
+def _level(*labels: Label) -> pd.Index:
+    return pd.Index(list(labels), tupleize_cols=False)
+
+
+# The same few words recur, and building their levels is a third of the cost of a small table.
+_text_level = lru_cache(maxsize=32)(_level)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayesbench.classical.interval import Interval, Recipe
 from bayesbench.data.arrays import Floats
 
 Limits = tuple[float, float]
@@ -30,6 +31,12 @@ class Rule:
         if limits[0] > self.null or limits[1] < self.null:
             return "better" if self.sign * (limits[0] - self.null) > 0 else "worse"
         return "inconclusive"
+
+    def judge(self, interval_at: Recipe, level: float) -> tuple[Interval, str]:
+        """The interval at ``level``, and the verdict from it and from the inner one."""
+        outer = interval_at(level)
+        inner = outer if self.margin is None else interval_at(self.inner_level(level))
+        return outer, self.verdict((outer.lower, outer.upper), (inner.lower, inner.upper))
 
     def p_better(self, draws: Floats) -> Floats:
         """The posterior probability that ``a`` is better, an exact tie counting half."""

@@ -1,5 +1,6 @@
 """The result of a classical procedure, and the t interval that most of them end in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import SupportsFloat
 
@@ -32,6 +33,10 @@ class Interval:
         if self.se == 0:
             return float(self.estimate == 0)
         return float(2 * special.stdtr(self.df, -abs(self.estimate) / self.se))
+
+
+# An interval at any level.
+Recipe = Callable[[float], Interval]
 
 
 def critical(level: float, df: ArrayLike = np.inf) -> Floats:

@@ -145,6 +145,11 @@ class PairedCounts:
             {"discordance": Binomial(discordant, self.pairs)} if self.can_tie else {}
         )
 
+    def shares(self, weights: Floats) -> tuple[float, float]:
+        """The weighted shares of pairs in which ``a`` scored higher, and lower."""
+        up, down = self.higher / self.pairs, self.lower / self.pairs
+        return float(weights @ up), float(weights @ down)
+
     def moments(self, rates: Sequence[Floats]) -> tuple[Floats, Floats]:
         """Each scenario's effect, and the sampling variance of its estimate."""
         discordance = rates[1] if self.can_tie else 1.0
@@ -158,9 +163,7 @@ class PairedCounts:
         (target,) = targets
         effect, error = self.moments([layer[:SIZE_DRAWS] for layer in rates])
         n = _effective_trials(effect, effect**2 + error * self.pairs, self.pairs, target, size, rng)
-        up, down = (
-            float(target.weights @ (count / self.pairs)) for count in (self.higher, self.lower)
-        )
+        up, down = self.shares(target.weights)
         extra = _one_more(size, rng)
         higher, lower = rng.standard_gamma(n * up + extra), rng.standard_gamma(n * down + 1 - extra)
         tied = rng.standard_gamma(n * max(1 - up - down, 0)) if self.can_tie else 0.0

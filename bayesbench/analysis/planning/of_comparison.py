@@ -131,8 +131,7 @@ def _pilot(fit: "Comparison", target: str, rng: Generator) -> Pilot:
         return MeansPilot(streams, contrast.equal_weights, share, Noise(rng), population=True)
     if not contrast.has_wins or not (target == "win_rate" or contrast.binary):
         return MeansPilot(streams, contrast.weights, share, Noise(rng))
-    counts = contrast.outcomes
-    up, down = (float(contrast.weights @ (x / counts.pairs)) for x in (counts.higher, counts.lower))
+    up, down = contrast.outcomes.shares(contrast.weights)
     if target == "fixed":
         return counts_pilot(
             contrast.streams[0], up, down, contrast.weights, 1.0, "never", share, rng

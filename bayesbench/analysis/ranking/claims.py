@@ -11,7 +11,7 @@ from bayesbench.caching import cached_property
 from bayesbench.classical.interval import Interval, critical
 from bayesbench.classical.simultaneous import MaxT, hybrid_winner
 from bayesbench.data import checks
-from bayesbench.data.arrays import Flags, Floats
+from bayesbench.data.arrays import Flags, Floats, Ints
 from bayesbench.models import joint
 
 SIMULATIONS = 10_000
@@ -40,9 +40,13 @@ class Claims:
         """The posterior scale of every contrast."""
         return joint.distances(self.field.loadings)
 
+    @cached_property
+    def _distinct(self) -> tuple[Floats, Ints]:
+        return np.unique(self.field.loadings, axis=0, return_inverse=True)
+
     def _errors(self, size: int, rng: np.random.Generator) -> Floats:
         """Normal errors of the means. One product per distinct row keeps identical methods tied."""
-        distinct, position = np.unique(self.field.loadings, axis=0, return_inverse=True)
+        distinct, position = self._distinct
         return np.asarray(
             (rng.standard_normal((size, distinct.shape[1])) @ distinct.T)[:, position.ravel()]
         )

@@ -7,12 +7,11 @@ from itertools import combinations
 import numpy as np
 
 from bayesbench.analysis import classical_rows
-from bayesbench.analysis.classical_rows import Recipe
 from bayesbench.analysis.contrast import Contrast
 from bayesbench.analysis.forms import log_mean_bias, own_streams
 from bayesbench.analysis.stream import SEED_TEST_SIZE, Stream
 from bayesbench.caching import cached_property
-from bayesbench.classical.interval import Interval, critical
+from bayesbench.classical.interval import Interval, Recipe, critical
 from bayesbench.data.arrays import Floats, Label, difference
 from bayesbench.data.progress import progress
 from bayesbench.data.runs import Runs
@@ -21,11 +20,15 @@ from bayesbench.models import joint
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """The columns of ``runs`` are sorted best first. Values are logs if ``ratio``."""
+    """The columns of ``runs`` are sorted best first, and ``streams`` holds each one's own scores.
+
+    Values are logs if ``ratio``.
+    """
 
     runs: Runs
     target: str
     ratio: bool
+    streams: list[Stream]
 
     @classmethod
     def of(cls, runs: Runs, target: str, ratio: bool) -> "Field":
@@ -37,9 +40,10 @@ class Field:
                 "With one scenario, a ranking needs replicates and target='fixed'. "
                 "Check scenario= and replicate=."
             )
-        field = cls(runs, target if runs.counts.max() > 1 else "population", ratio)
-        order = np.argsort(-runs.design.sign * field.means, kind="stable")
-        return replace(field, runs=runs.select(order.tolist()))
+        target = target if runs.counts.max() > 1 else "population"
+        field = cls(runs, target, ratio, own_streams(runs, ratio))
+        order = np.argsort(-runs.design.sign * field.means, kind="stable").tolist()
+        return replace(field, runs=runs.select(order), streams=[field.streams[j] for j in order])
 
     @property
     def methods(self) -> tuple[Label, ...]:
@@ -51,7 +55,7 @@ class Field:
         """The factor that turns a score into a gain."""
         return self.runs.design.sign
 
-    @property
+    @cached_property
     def replicated(self) -> bool:
         """Whether Monte Carlo error can be estimated at all."""
         return bool(self.runs.counts.max() > 1)
@@ -66,11 +70,6 @@ class Field:
         """The target weights, which are equal for the population."""
         weights = self.runs.scenarios.weights
         return weights if self.target == "fixed" else np.full(len(weights), 1 / len(weights))
-
-    @cached_property
-    def streams(self) -> list[Stream]:
-        """Each method's own scores."""
-        return own_streams(self.runs, self.ratio)
 
     @cached_property
     def scenario_means(self) -> Floats:

@@ -10,21 +10,19 @@ import numpy as np
 from bayesbench.analysis import tables
 from bayesbench.analysis.contrast import Contrast
 from bayesbench.analysis.request import Request
-from bayesbench.analysis.sensitivity.sweep import (
-    Answers,
-    Axis,
-    NotApplicableError,
+from bayesbench.analysis.sensitivity.choices import (
+    failure_policies,
     mapping_of,
+    policy_label,
+    reweighted,
     reweightings,
     weights_label,
 )
+from bayesbench.analysis.sensitivity.sweep import Answers, Axis, NotApplicableError
 from bayesbench.data import checks
 from bayesbench.data.arrays import Floats, Ints
-from bayesbench.data.columns import numbers
-from bayesbench.data.design import Fallback
 from bayesbench.data.matching import match
 from bayesbench.data.runs import Runs
-from bayesbench.data.scenarios import Scenarios
 from bayesbench.models.priors import Prior
 from bayesbench.models.spec import Model
 
@@ -143,24 +141,6 @@ def _cell(influence: Floats, whole_row: bool) -> Ints:
     return chosen
 
 
-def failure_policies(runs: Runs | None) -> Mapping[str, Any]:
-    """The other policies: dropping, the worst score, and falling back on a method that held up."""
-    if runs is None or not runs.tally.failed.any():
-        raise NotApplicableError("no run failed")
-    sound = [
-        m
-        for m, failed in zip(runs.methods, runs.tally.failed.any(axis=0), strict=True)
-        if not failed
-    ]
-    policies = ["drop", "worst", *(Fallback(m) for m in sound[-1:] if runs.design.paired)]
-    return {policy_label(policy): policy for policy in policies if policy != runs.design.failures}
-
-
-def policy_label(policy: object) -> str:
-    """Name a failure policy."""
-    return f"fall back on {policy.method}" if isinstance(policy, Fallback) else str(policy)
-
-
 def _scale(fit: "Comparison") -> Mapping[str, Any]:
     runs = fit.contrast.runs
     if runs is None or (runs.means <= 0).any():
@@ -185,19 +165,6 @@ AXES = {
     "scale": Axis(_scale, True),
     "margin": Axis(_margin, True),
 }
-
-
-def reweighted(scenarios: Scenarios, weights: Any, contrast_or_runs: Contrast | Runs) -> Scenarios:
-    """Apply weights given for the study's scenarios, or only for those that the analysis has."""
-    table = contrast_or_runs.table
-    weights = None if isinstance(weights, str) and weights == "equal" else weights
-    if isinstance(weights, str):
-        given = numbers(table.attribute(weights))
-        return scenarios.with_weights(given[table.scenarios.labels.get_indexer(scenarios.labels)])
-    if weights is None or len(weights) == len(scenarios):
-        return scenarios.weighted(weights)
-    everywhere = table.scenarios.weighted(weights).weights
-    return scenarios.with_weights(everywhere[table.scenarios.labels.get_indexer(scenarios.labels)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,7 +206,7 @@ class Refit:
             contrast = request.contrast(runs)
         if "weights" in changes:
             contrast = contrast.reweighted(
-                reweighted(contrast.scenarios, changes["weights"], contrast)
+                reweighted(contrast.scenarios, changes["weights"], contrast.table)
             )
         if "leave_out" in changes:
             gone = changes["leave_out"]

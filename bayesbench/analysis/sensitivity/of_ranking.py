@@ -10,15 +10,15 @@ import numpy as np
 from bayesbench.analysis.ranking.claims import SIMULATIONS
 from bayesbench.analysis.ranking.places import TIE_RULES
 from bayesbench.analysis.ranking.wins import TIE, obstacle
-from bayesbench.analysis.sensitivity.of_comparison import failure_policies, policy_label, reweighted
-from bayesbench.analysis.sensitivity.sweep import (
-    Answers,
-    Axis,
-    NotApplicableError,
+from bayesbench.analysis.sensitivity.choices import (
+    failure_policies,
     mapping_of,
+    policy_label,
+    reweighted,
     reweightings,
     weights_label,
 )
+from bayesbench.analysis.sensitivity.sweep import Answers, Axis, NotApplicableError
 from bayesbench.data.matching import match
 
 if TYPE_CHECKING:
@@ -134,7 +134,7 @@ class Rerank:
             table = table.with_score(*score)
         runs = match(table, table.distinct(changes.get("candidates", ranking.methods)))
         if "weights" in changes:
-            runs = replace(runs, scenarios=reweighted(runs.scenarios, changes["weights"], runs))
+            runs = replace(runs, scenarios=reweighted(runs.scenarios, changes["weights"], table))
         return type(ranking).of(runs, request)
 
     def _means(self, ranking: "Ranking") -> Answers:

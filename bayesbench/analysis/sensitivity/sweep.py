@@ -42,7 +42,7 @@ class Axis:
     is_one: Callable[[Any], bool] = lambda value: False
 
 
-def choices(name: str, axis: Axis, given: object, subject: object) -> Mapping[str, Any]:
+def _labelled(name: str, axis: Axis, given: object, subject: object) -> Mapping[str, Any]:
     """Read an axis's argument: True, a mapping from label to value, a list, or one value."""
     if given is True:
         return axis.defaults(subject)
@@ -87,7 +87,7 @@ def sweep(
     values, skipped = {}, {}
     for name, value in asked.items():
         try:
-            values[name] = choices(name, axes[name], value, subject)
+            values[name] = _labelled(name, axes[name], value, subject)
         except NotApplicableError as reason:
             skipped[name] = str(reason)
     sizes = [len(labelled) for labelled in values.values()]
@@ -182,35 +182,3 @@ class Sensitivity(Plottable):
         texts = {name: object for name in table if table[name].dtype == "str"}
         dataset = xr.Dataset.from_dataframe(table.astype(texts))
         return dataset.reindex({name: keys[name].unique().tolist() for name in dims})
-
-
-def reweightings(factors: pd.DataFrame, weights: Any, labels: pd.Index) -> dict[str, pd.Series]:
-    """Equal weights, if they are not already, and triple weight on each level of each factor."""
-    if len(labels) == 1:
-        raise NotApplicableError("there is one scenario")
-    current = pd.Series(weights, labels)
-    options = {} if current.nunique() == 1 else {"equal": current * 0 + 1}
-    for name, group in groups(factors).items():
-        options[f"{name} x 3"] = current * (1 + 2 * group)
-    return options
-
-
-def groups(factors: pd.DataFrame) -> dict[str, Any]:
-    """The scenarios at each level of the factors that have a handful of levels."""
-    return {
-        f"{name}={level}": (values == level).to_numpy()
-        for name, values in factors.items()
-        if 1 < values.nunique() <= min(6, len(values) - 1)
-        for level in values.unique()
-    }
-
-
-def mapping_of(kind: type) -> Callable[[Any], bool]:
-    """Recognise a mapping, or a Series, whose values are all of one kind."""
-    return lambda x: hasattr(x, "items") and all(isinstance(value, kind) for _, value in x.items())
-
-
-def weights_label(weights: object) -> str:
-    """Name weights given by the user."""
-    weights = None if isinstance(weights, str) and weights == "equal" else weights
-    return "equal" if weights is None else f"by {weights}" if isinstance(weights, str) else "custom"

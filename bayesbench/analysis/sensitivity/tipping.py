@@ -11,7 +11,7 @@ import pandas as pd
 from bayesbench.analysis import classical_rows, tables
 from bayesbench.analysis.contrast import Contrast
 from bayesbench.analysis.ranking.field import Field
-from bayesbench.analysis.sensitivity import sweep
+from bayesbench.analysis.sensitivity import choices
 from bayesbench.analysis.tables import Row
 from bayesbench.analysis.verdicts import Rule
 from bayesbench.caching import cached_property
@@ -68,10 +68,7 @@ class Tipping:
         if kind == "winner":
             lead = self.rule.sign * float(weights @ contrast.moments.mean)
             return str(contrast.a if lead > 0 else contrast.b) if lead else "neither"
-        recipe = classical_rows.fixed(contrast, weights)
-        outer = recipe(self.level)
-        inner = outer if self.rule.margin is None else recipe(self.rule.inner_level(self.level))
-        return self.rule.verdict((outer.lower, outer.upper), (inner.lower, inner.upper))
+        return self.rule.judge(classical_rows.fixed(contrast, weights), self.level)[1]
 
     def table(
         self, groups: Groups | None, kinds: Sequence[str] = ("verdict", "winner")
@@ -80,7 +77,7 @@ class Tipping:
         contrast, rows = self.contrast, dict[tuple[str, ...], Row]()
         if not contrast.replicated:
             raise ValueError("Tipping points concern the fixed row, which needs replicates.")
-        members = sweep.groups(contrast.scenarios.factors) if groups is None else {}
+        members = choices.groups(contrast.scenarios.factors) if groups is None else {}
         for name, labels in (groups or {}).items():
             members[name] = np.isin(
                 np.arange(len(contrast.scenarios)), contrast.scenarios.locate(labels)

@@ -1,0 +1,76 @@
+"""The choices that comparisons and rankings share: scenario weights and failure policies."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from bayesbench.analysis.sensitivity.sweep import NotApplicableError
+from bayesbench.data.columns import numbers
+from bayesbench.data.design import Fallback
+from bayesbench.data.runs import Runs
+from bayesbench.data.scenarios import Scenarios
+from bayesbench.data.summaries import SummaryTable
+from bayesbench.data.table import Scores
+
+
+def reweightings(factors: pd.DataFrame, weights: Any, labels: pd.Index) -> dict[str, pd.Series]:
+    """Equal weights, if they are not already, and triple weight on each level of each factor."""
+    if len(labels) == 1:
+        raise NotApplicableError("there is one scenario")
+    current = pd.Series(weights, labels)
+    options = {} if current.nunique() == 1 else {"equal": current * 0 + 1}
+    for name, group in groups(factors).items():
+        options[f"{name} x 3"] = current * (1 + 2 * group)
+    return options
+
+
+def groups(factors: pd.DataFrame) -> dict[str, Any]:
+    """The scenarios at each level of the factors that have a handful of levels."""
+    return {
+        f"{name}={level}": (values == level).to_numpy()
+        for name, values in factors.items()
+        if 1 < values.nunique() <= min(6, len(values) - 1)
+        for level in values.unique()
+    }
+
+
+def mapping_of(kind: type) -> Callable[[Any], bool]:
+    """Recognise a mapping, or a Series, whose values are all of one kind."""
+    return lambda x: hasattr(x, "items") and all(isinstance(value, kind) for _, value in x.items())
+
+
+def weights_label(weights: object) -> str:
+    """Name weights given by the user."""
+    weights = None if isinstance(weights, str) and weights == "equal" else weights
+    return "equal" if weights is None else f"by {weights}" if isinstance(weights, str) else "custom"
+
+
+def reweighted(scenarios: Scenarios, weights: Any, table: Scores | SummaryTable) -> Scenarios:
+    """Apply weights given for the study's scenarios, or only for those that the analysis has."""
+    weights = None if isinstance(weights, str) and weights == "equal" else weights
+    if isinstance(weights, str):
+        given = numbers(table.attribute(weights))
+        return scenarios.with_weights(given[table.scenarios.labels.get_indexer(scenarios.labels)])
+    if weights is None or len(weights) == len(scenarios):
+        return scenarios.weighted(weights)
+    everywhere = table.scenarios.weighted(weights).weights
+    return scenarios.with_weights(everywhere[table.scenarios.labels.get_indexer(scenarios.labels)])
+
+
+def failure_policies(runs: Runs | None) -> Mapping[str, Any]:
+    """The other policies: dropping, the worst score, and falling back on a method that held up."""
+    if runs is None or not runs.tally.failed.any():
+        raise NotApplicableError("no run failed")
+    sound = [
+        m
+        for m, failed in zip(runs.methods, runs.tally.failed.any(axis=0), strict=True)
+        if not failed
+    ]
+    policies = ["drop", "worst", *(Fallback(m) for m in sound[-1:] if runs.design.paired)]
+    return {policy_label(policy): policy for policy in policies if policy != runs.design.failures}
+
+
+def policy_label(policy: object) -> str:
+    """Name a failure policy."""
+    return f"fall back on {policy.method}" if isinstance(policy, Fallback) else str(policy)
