@@ -42,7 +42,8 @@ def imported(node):
         case ast.ImportFrom(module, names):
             yield from (f"{module}.{alias.name}" for alias in names)
         case ast.Call(
-            ast.Name("load"), [ast.Constant(name) | ast.JoinedStr([ast.Constant(name), *_])]
+            ast.Name("load" | "load_alone"),
+            [ast.Constant(name) | ast.JoinedStr([ast.Constant(name), *_])],
         ):
             yield name
     for child in ast.iter_child_nodes(node):

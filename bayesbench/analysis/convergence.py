@@ -1,15 +1,13 @@
 """Check draws with ArviZ, and sample for longer until they pass."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
 
 from bayesbench.data.arrays import Floats, Ints
-from bayesbench.lazy import load
+from bayesbench.lazy import load_alone
 from bayesbench.models.evidence import Evidence
 from bayesbench.models.posterior import Posterior, draw_posterior
 from bayesbench.models.spec import Model, Sampling
@@ -31,7 +29,7 @@ class Mixing:
     @classmethod
     def of(cls, quantities: dict[str, Floats], chains: int) -> "Mixing":
         """Measure each quantity that varies."""
-        array_stats = _array_stats()
+        array_stats = load_alone("arviz_stats.base.array").array_stats
         varying = {name: x for name, x in quantities.items() if np.ptp(x) > 0}
         draws = len(next(iter(quantities.values()))) // chains
         r_hat, ess = {}, {}
@@ -71,14 +69,6 @@ class Mixing:
         return self.worst_r_hat <= self.r_hat_limit and self.least_ess >= self.ess_needed
 
 
-@cache
-def _array_stats() -> Any:
-    """Import ArviZ, base first: that inspects all loaded modules, once per enclosing import."""
-    with suppress(ModuleNotFoundError):  # ArviZ 0.x has none
-        load("arviz_base")
-    return load("arviz_stats.base").array_stats
-
-
 def _normal_scores(values: Floats) -> Floats:
     """Rank-normalise, as ArviZ's defaults do at four times the cost. Ties fall at random."""
     shuffle, scores = _shuffle_and_scores(len(values))
@@ -103,7 +93,6 @@ def converged_posterior(
     evidence: Evidence, model: Model, sampling: Sampling
 ) -> tuple[Posterior, Mixing]:
     """Sample, thinning more each time, so the number of draws stays as requested."""
-    _array_stats()  # before numba's modules are there to be inspected
     while True:
         posterior = draw_posterior(evidence, model, sampling)
         mixing = headline_mixing(posterior, sampling.chains)
