@@ -169,7 +169,8 @@ class Study:
                 data, design, methods, [weights] if isinstance(weights, str) else []
             )
             if not any(keys.values()):
-                long["row"], keys["replicate"] = long.groupby(method).cumcount() + 1, ("row",)
+                long["row"] = long.groupby(method).cumcount() + 1
+                keys["replicate"] = ("row",)
         return cls(long, weights=weights, **layout, **keys, **options)
 
     @property

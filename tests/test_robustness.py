@@ -19,10 +19,8 @@ def random_study(rng):
 
     counts = [pick(1, 2, 3, 9) for _ in range(pick(1, 2, 3, 6))]
     counts = pick(counts, [counts[0]] * len(counts))
-    kind, unit = (
-        pick("smooth", "tied", "binary", "constant", "wild", "offset"),
-        pick(1, 1, 1e-12, 1e15, 1e-100),
-    )
+    kind = pick("smooth", "tied", "binary", "constant", "wild", "offset")
+    unit = pick(1, 1, 1e-12, 1e15, 1e-100)
     draw = {
         "smooth": lambda n: rng.normal(3, 1, n) * unit,
         "tied": lambda n: rng.integers(1, 4, n) * unit,

@@ -168,5 +168,6 @@ def _interval(contrast: Contrast, target: str, pivots: Floats, level: float) -> 
         (0, 1) if target == "win_rate" else (-1, 1) if contrast.binary else (-np.inf, np.inf)
     )
     lower, upper = classical.estimate - se * quantiles(usable, [1 - tail, tail])
-    lower, upper = max(min(lower, classical.lower), least), min(max(upper, classical.upper), most)
+    lower = max(min(lower, classical.lower), least)
+    upper = min(max(upper, classical.upper), most)
     return Interval(classical.estimate, float(se), float(lower), float(upper), level, "bootstrap t")

@@ -212,7 +212,8 @@ class _Replicates:
 
     def _drift(self) -> Check:
         """Regress each seed's part in the error on its position in the order of replicates."""
-        replicate, count = self.rows["replicate"].to_numpy(), self.rows["count"].to_numpy()
+        replicate = self.rows["replicate"].to_numpy()
+        count = self.rows["count"].to_numpy()
         scenario, part = self.rows["scenario"].to_numpy(), self.rows["part"].to_numpy()
         # Rows are sorted, so a row's place in its scenario is its distance from the first.
         new = np.append(True, (scenario[1:] != scenario[:-1]) | (replicate[1:] <= replicate[:-1]))

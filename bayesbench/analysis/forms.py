@@ -58,7 +58,8 @@ def _second_order(runs: Runs, columns: Sequence[int]) -> Floats | float:
     """
     if runs.design.statistic != "distance" or runs.rows.deviations is None:
         return 0.0
-    deviations, count = runs.rows.deviations[:, list(columns)], runs.counts[:, columns[0]]
+    deviations = runs.rows.deviations[:, list(columns)]
+    count = runs.counts[:, columns[0]]
     # A rate with no misses has no sample variance, though it may well be on aim.
     variances = np.maximum(
         runs.totals(deviations**2) / (count - 1)[:, None], runs.design.aim_variance

@@ -47,7 +47,8 @@ def _classical(contrast: Contrast, level: float) -> dict[str, Row]:
         typical_error = np.sqrt(fit.typical_variance)
     else:
         sd = 0.0 if contrast.constant else float(moments.mean.std(ddof=1))
-        tau, typical_error = np.array([sd, *sd_limits(sd, len(moments) - 1, level)]), 0.0
+        tau = np.array([sd, *sd_limits(sd, len(moments) - 1, level)])
+        typical_error = 0.0
     return {
         "tau": _row(tau, "REML, Q-profile"),
         **noise,

@@ -215,7 +215,8 @@ class Performance(Plottable):
     def _matched_table(self, values: Floats) -> ScoreTable:
         """A table of the runs that the failure policy left, which remembers what failed."""
         runs = self.raw.runs
-        present, failed = ~np.isnan(runs.values.T), failure_counts(runs.methods, runs.tally)
+        present = ~np.isnan(runs.values.T)
+        failed = failure_counts(runs.methods, runs.tally)
         sources = [rows[own].astype(int) for rows, own in zip(runs.values.T, present, strict=True)]
         table = self.table.of_rows(runs.methods, sources).scored(values.T[present])
         caveat = f"{failed}. The failure policy was applied before this measure was computed."

@@ -55,10 +55,8 @@ class Regression:
         variance = np.vecdot(rows @ fit.covariance, rows) + self.contrast.covariance * rows[:, 0]
         if new_scenario:
             noise = even_normal(len(draws), np.random.default_rng([self.seed, 1]))
-            draws, variance = (
-                draws + (quantities["residual_tau"] * noise)[:, None],
-                variance + fit.tau2,
-            )
+            draws = draws + (quantities["residual_tau"] * noise)[:, None]
+            variance = variance + fit.tau2
         estimate, se = rows @ fit.coefficients, np.sqrt(variance)
         half = critical(level, fit.df) * se
         classical = {
@@ -124,7 +122,8 @@ class Regression:
             nested[str(term)] = without, including
         intercept = np.arange(len(everything)) == 0
         nested["all"] = intercept, everything
-        total, total_draws = self._classical(intercept).tau2, self._residual_variance(intercept)
+        total = self._classical(intercept).tau2
+        total_draws = self._residual_variance(intercept)
         classical, posterior = [], []
         for without, including in nested.values():
             fall = self._classical(without).tau2 - self._classical(including).tau2
@@ -138,9 +137,7 @@ class Regression:
         return tables.side_by_side({"term": nested}, blocks)
 
     def _residual_variance(self, columns: Flags) -> Floats:
-        effect, basis = (
-            self.fitted.quantities["effect"],
-            np.linalg.qr(self.factors.matrix[:, columns])[0],
-        )
+        effect = self.fitted.quantities["effect"]
+        basis = np.linalg.qr(self.factors.matrix[:, columns])[0]
         residual = effect - (effect @ basis) @ basis.T
         return np.asarray(np.vecdot(residual, residual) / (len(basis) - columns.sum()))

@@ -58,7 +58,8 @@ class Stream:
             values, magnitude = (
                 form(rows) if form else (rows.values[:, 0], np.abs(rows.values[:, 0]))
             )
-            every, gaps = _Values(values, magnitude, rows.scenario, rows.seed), np.isnan(values)
+            every = _Values(values, magnitude, rows.scenario, rows.seed)
+            gaps = np.isnan(values)
             return _Values._make(x[~gaps] for x in every) if gaps.any() else every
 
         values = runs.chunks.then(present)

@@ -39,10 +39,8 @@ def quantiles(draws: Floats, levels: Sequence[float]) -> Floats:
     """
     ordered = np.sort(np.ascontiguousarray(draws.T), axis=-1)
     position = np.clip(np.asarray(levels) * len(draws) - 0.5, 0, len(draws) - 1)
-    below, above = (
-        ordered[..., np.floor(position).astype(int)],
-        ordered[..., np.ceil(position).astype(int)],
-    )
+    below = ordered[..., np.floor(position).astype(int)]
+    above = ordered[..., np.ceil(position).astype(int)]
     return np.asarray((below + (above - below) * (position % 1)).T)
 
 

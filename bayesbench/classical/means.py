@@ -110,7 +110,9 @@ def weighted_t(
     >>> round(result.estimate, 4), round(result.se, 5)
     (0.0167, 0.00654)
     """
-    mean, sd, count = vector("means", means, 1), vector("sds", sds, 1), vector("counts", counts, 1)
+    mean = vector("means", means, 1)
+    sd = vector("sds", sds, 1)
+    count = vector("counts", counts, 1)
     weight = np.ones(len(mean)) if weights is None else vector("weights", weights, 1)
     same_length(means=mean, sds=sd, counts=count, weights=weight)
     if (sd < 0).any() or (count < 2).any():

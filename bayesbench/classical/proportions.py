@@ -14,7 +14,9 @@ from bayesbench.data.arrays import Floats
 
 def wilson_limits(rate: ArrayLike, trials: ArrayLike, level: float) -> tuple[Floats, Floats]:
     """Return Wilson's limits for arrays of observed rates."""
-    p, n, z = np.asarray(rate, dtype=float), np.asarray(trials, dtype=float), critical(level)
+    p = np.asarray(rate, dtype=float)
+    n = np.asarray(trials, dtype=float)
+    z = critical(level)
     centre = (p + z**2 / (2 * n)) / (1 + z**2 / n)
     half = z * np.sqrt(p * (1 - p) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
     return np.where(p == 0, 0.0, centre - half), np.where(p == 1, 1.0, centre + half)
@@ -92,7 +94,8 @@ def tango(only_a: float, only_b: float, pairs: float, level: float = 0.95) -> In
     """
     _require_counts(pairs, only_a=only_a, only_b=only_b)
     z = float(critical(level))
-    lower, upper = -_tango_upper(only_b, only_a, pairs, z), _tango_upper(only_a, only_b, pairs, z)
+    lower = -_tango_upper(only_b, only_a, pairs, z)
+    upper = _tango_upper(only_a, only_b, pairs, z)
     estimate = float((only_a - only_b) / pairs)
     se = float(np.sqrt(max((only_a + only_b) / pairs - estimate**2, 0) / pairs))
     return Interval(estimate, se, lower, upper, level, "Tango")
@@ -100,7 +103,8 @@ def tango(only_a: float, only_b: float, pairs: float, level: float = 0.95) -> In
 
 def newcombe_limits(a: ArrayLike, b: ArrayLike) -> tuple[Floats, Floats]:
     """Return Newcombe's limits from two triples of (rate, lower limit, upper limit)."""
-    (rate_a, lower_a, upper_a), (rate_b, lower_b, upper_b) = np.asarray(a), np.asarray(b)
+    (rate_a, lower_a, upper_a) = np.asarray(a)
+    (rate_b, lower_b, upper_b) = np.asarray(b)
     below = np.hypot(rate_a - lower_a, upper_b - rate_b)
     above = np.hypot(upper_a - rate_a, rate_b - lower_b)
     return rate_a - rate_b - below, rate_a - rate_b + above

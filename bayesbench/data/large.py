@@ -85,13 +85,15 @@ class Encoding:
     def __call__(self, batch: pd.DataFrame) -> tuple[Any, Ints]:
         method, scenario, replicate, part = (book.look_up(batch) for book in self.books)
         rows = np.empty(len(batch), ROW)
-        rows["method"], rows["cell"] = method, self.packing.cell(scenario, replicate, part)
+        rows["method"] = method
+        rows["cell"] = self.packing.cell(scenario, replicate, part)
         rows["score"] = numbers(column(batch, self.score))
         return rows, replicate
 
 
 def _indexed(methods: int, rows: Any) -> Cells:
-    cell, score = np.ascontiguousarray(rows["cell"]), np.ascontiguousarray(rows["score"])
+    cell = np.ascontiguousarray(rows["cell"])
+    score = np.ascontiguousarray(rows["score"])
     return Cells.sorted(rows["method"], cell, score, methods)
 
 

@@ -141,7 +141,8 @@ class _Matcher:
             values = totals / np.where(counts > 0, counts, np.nan)
         scenario, replicate = np.divmod(cell, self.packing.replicates)
         seed = replicate if self.whole_table else pd.factorize(replicate, sort=True)[0]
-        rows, scored = Rows(scenario, replicate, seed, values), ~np.isnan(values).all(axis=1)
+        rows = Rows(scenario, replicate, seed, values)
+        scored = ~np.isnan(values).all(axis=1)
         return rows if scored.all() else rows.take(scored)
 
 

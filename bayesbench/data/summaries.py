@@ -46,10 +46,8 @@ class SummaryTable:
         variance: Floats
         df: Floats
         if se is not None:
-            variance, df = (
-                _finite(frame, se, 0)[order] ** 2 * replicates,
-                np.full(len(mean), np.inf),
-            )
+            variance = _finite(frame, se, 0)[order] ** 2 * replicates
+            df = np.full(len(mean), np.inf)
         else:
             df = replicates - 1
             variance = _finite(frame, str(sd), 0, (df == 0)[codes])[order] ** 2

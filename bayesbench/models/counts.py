@@ -64,7 +64,8 @@ class Binomial:
         """For each kappa, lay out logit m around its rough posterior, and weigh the cells."""
         kappa = np.exp(log_kappa)[:, None]
         worth = (kappa + 1) / (kappa + np.maximum(self.trials, 1))
-        a, b = (worth @ self.successes + 1)[:, None], (worth @ self.failures + 1)[:, None]
+        a = (worth @ self.successes + 1)[:, None]
+        b = (worth @ self.failures + 1)[:, None]
         sd = np.sqrt(1 / a + 1 / b)
         logit = np.log(a / b) + sd * offsets
         m, rest = special.expit(logit), special.expit(-logit)
@@ -165,7 +166,8 @@ class PairedCounts:
         n = _effective_trials(effect, effect**2 + error * self.pairs, self.pairs, target, size, rng)
         up, down = self.shares(target.weights)
         extra = _one_more(size, rng)
-        higher, lower = rng.standard_gamma(n * up + extra), rng.standard_gamma(n * down + 1 - extra)
+        higher = rng.standard_gamma(n * up + extra)
+        lower = rng.standard_gamma(n * down + 1 - extra)
         tied = rng.standard_gamma(n * max(1 - up - down, 0)) if self.can_tie else 0.0
         return np.asarray((higher - lower) / (higher + lower + tied))
 

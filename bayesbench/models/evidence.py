@@ -56,7 +56,8 @@ class Evidence:
         """
         moments = self.moments
         scale = np.abs(moments.mean).max() + np.sqrt(moments.variance.max()) or 1.0
-        mean, sd = (moments.mean / scale).round(10), (np.sqrt(moments.variance) / scale).round(10)
+        mean = (moments.mean / scale).round(10)
+        sd = (np.sqrt(moments.variance) / scale).round(10)
         clues = np.append(np.round([mean.sum(), (mean**3).sum()], 8), mean)
         sign = -1 if may_flip and clues[(clues != 0).argmax()] < 0 else 1
         order = np.lexsort((sign * mean, sd, moments.df.round(6)))

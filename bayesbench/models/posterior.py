@@ -78,16 +78,16 @@ class _Fit:
             if not np.ptp(moments.mean):
                 return Posterior(self._constant(float(moments.mean[0])), {}, "exact")
             effect = np.tile(moments.mean, (size, 1))
-            effects, engine = (
-                Effects(effect, np.zeros((size, 2)), even_normal(size, self.rng), {}),
-                "exact",
-            )
+            effects = Effects(effect, np.zeros((size, 2)), even_normal(size, self.rng), {})
+            engine = "exact"
         elif len(moments) == 1 and not self.sampling.nuts:
             return Posterior(self._one_scenario(), {}, "exact")
         elif uses_counts(self.evidence, self.model):
-            effects, engine = self._count_effects(), "nuts" if self.sampling.nuts else "exact"
+            effects = self._count_effects()
+            engine = "nuts" if self.sampling.nuts else "exact"
         else:
-            effects, engine = self._mean_effects(), "nuts" if self.sampling.nuts else "gibbs"
+            effects = self._mean_effects()
+            engine = "nuts" if self.sampling.nuts else "gibbs"
         return Posterior(self._report(effects), effects.parameters, engine, effects.divergences)
 
     def _constant(self, value: float) -> dict[str, Floats]:
@@ -99,7 +99,9 @@ class _Fit:
         return draws | {"effect": np.full((size, scenarios), value)}
 
     def _one_scenario(self) -> dict[str, Floats]:
-        moments, size, prior = self.evidence.independent_part, self.sampling.size, self.model.mean
+        moments = self.evidence.independent_part
+        size = self.sampling.size
+        prior = self.model.mean
         mean, se, df = moments.mean[0], np.sqrt(moments.error[0]), moments.df[0]
         if prior:
             fixed = population.t_times_prior(mean, se, df, prior, size, self.rng)
@@ -140,10 +142,8 @@ class _Fit:
     def _mean_effects(self) -> Effects:
         evidence, sampling, rng = self.evidence, self.sampling, self.rng
         moments = evidence.independent_part
-        problem, divergences = (
-            standardise(moments, evidence.weights, evidence.factors, self.model),
-            0,
-        )
+        problem = standardise(moments, evidence.weights, evidence.factors, self.model)
+        divergences = 0
         if sampling.nuts:
             from bayesbench.models import nuts
 
@@ -169,7 +169,9 @@ class _Fit:
 
     def _average(self, targets: Sequence[Target], error: Floats | None) -> Floats:
         """Draw a weighted average under a flat prior: centred on its unbiased estimate."""
-        counts, size, weights = self.evidence.counts, self.sampling.size, targets[0].weights
+        counts = self.evidence.counts
+        size = self.sampling.size
+        weights = targets[0].weights
         if counts:
             self.rates = self.rates or draw_rates(counts, SIZE_DRAWS, self.rng)
             return counts.average(self.rates, targets, size, self.rng)
@@ -179,11 +181,9 @@ class _Fit:
         return np.asarray(estimate + np.sqrt(error) * even_normal(size, self.rng))
 
     def _report(self, effects: Effects) -> dict[str, Floats]:
-        evidence, weights, equal = (
-            self.evidence,
-            self.evidence.weights,
-            self.evidence.equal[0].weights,
-        )
+        evidence = self.evidence
+        weights = self.evidence.weights
+        equal = self.evidence.equal[0].weights
         unbiased = self.model.adaptive and self.model.likelihood != "student" and effects.parameters
         unweighted = weighted = effects.effect
         if unbiased:

@@ -29,10 +29,8 @@ _LEAST_RELATIVE_SCALE = 0.05
 def data_for_means(evidence: Evidence, model: Model) -> dict[str, Any]:
     """Every number that `build_for_means` needs. Their shapes fix what must be compiled."""
     moments = evidence.independent_part
-    problem, unit = (
-        standardise(moments, evidence.weights, evidence.factors, model),
-        unit_of(moments),
-    )
+    problem = standardise(moments, evidence.weights, evidence.factors, model)
+    unit = unit_of(moments)
     data: dict[str, Any] = {
         "unit": np.float64(unit),
         "floor": np.float64(problem.floor),
@@ -166,7 +164,8 @@ def _location(data: dict[str, Any], column: Any, variance: Any, mean: Prior | No
     if mean:
         known = pm.Deterministic("mu", _user_variable("population", mean) / data["unit"]) * column
     else:
-        rows, prior_precision = [*rows, column[None, :]], [*prior_precision, pt.zeros(1)]
+        rows = [*rows, column[None, :]]
+        prior_precision = [*prior_precision, pt.zeros(1)]
     if not rows:
         return known
     design, precision = pt.concatenate(rows), pt.concatenate(prior_precision)
@@ -230,8 +229,10 @@ def build_for_counts(values: dict[str, Any], labels: list[Any] | None = None) ->
                 lower=count_priors.LEAST_LOG_CONCENTRATION,
                 upper=count_priors.MOST_LOG_CONCENTRATION,
             )
-            a, b = pt.exp(log_concentration) * mean, pt.exp(log_concentration) * (1 - mean)
-            after_a, after_b = a + data[f"{layer}_successes"], b + data[f"{layer}_failures"]
+            a = pt.exp(log_concentration) * mean
+            b = pt.exp(log_concentration) * (1 - mean)
+            after_a = a + data[f"{layer}_successes"]
+            after_b = b + data[f"{layer}_failures"]
             pm.Potential(f"{layer}_fit", (betaln(after_a, after_b) - betaln(a, b)).sum())
             pm.Deterministic(f"{layer}_rate", after_a / (after_a + after_b), dims="scenario")
     return built

@@ -16,6 +16,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise ValueError(f"Cannot write '{path}': name a file in a folder that exists.")
     draft = target.with_name(f".{secrets.token_hex(8)}.part")
     try:
+        if target.exists():  # it may be private, so its draft is too
+            draft.touch(0o600)
         yield draft
         if target.exists():
             shutil.copymode(target, draft)

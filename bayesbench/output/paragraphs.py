@@ -13,7 +13,7 @@ from bayesbench.analysis.result import Result
 from bayesbench.analysis.sensitivity.sweep import Sensitivity
 from bayesbench.data.checks import counted
 from bayesbench.data.runs import Runs
-from bayesbench.output.words import calibration, comparison, plan, ranking
+from bayesbench.output.words import calibration, comparison, plan, ranking, sensitivity
 from bayesbench.output.words import design as phrases
 
 _TIES = {
@@ -147,7 +147,7 @@ def _(result: Performance) -> Iterator[str]:
 @_sentences.register
 def _(result: Calibration) -> Iterator[str]:
     selection = result.selection
-    runs = " to ".join(dict.fromkeys(f"{f(x.runs for x in selection.nulls):,}" for f in (min, max)))
+    runs = phrases.span([null.runs for null in selection.nulls])
     among = (
         "the order statistics"
         if selection.candidates is None
@@ -170,7 +170,7 @@ def _(result: Calibration) -> Iterator[str]:
 @_sentences.register
 def _(result: Sensitivity) -> Iterator[str]:
     axes = ", ".join(result.rows.index.unique("axis")[1:])
-    tried, flipped = (x.index.droplevel([2, 3]).unique() for x in (result.rows, result.flips()))
+    tried, flipped = sensitivity.choices(result.rows), sensitivity.choices(result.flips())
     changed = "; ".join(f"{axis}: {choice}" for axis, choice in flipped)
     yield (
         f"We repeated the analysis of {result.subject} under "

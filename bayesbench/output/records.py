@@ -39,10 +39,7 @@ class Records:
         if isinstance(value, Mapping):
             return ["mapping", *([self.pack(k), self.pack(x)] for k, x in value.items())]
         if isinstance(value, list | tuple):
-            return [
-                type(value).__name__ if type(value) is list else "tuple",
-                *map(self.pack, value),
-            ]
+            return ["list" if type(value) is list else "tuple", *map(self.pack, value)]
         if isinstance(value, Prior):
             return ["prior", value.name, dict(value.parameters)]
         if isinstance(value, pd.Timestamp):

@@ -92,7 +92,9 @@ def _contents(result: Result) -> Any:
 def _restored(contents: Any) -> Result:
     if isinstance(contents, Result):
         return contents
-    table, methods, request = contents.pop("table"), contents.pop("methods"), contents["request"]
+    table = contents.pop("table")
+    methods = contents.pop("methods")
+    request = contents["request"]
     if isinstance(request, RankRequest):
         return replace(Ranking.of(match(table, methods), request), **contents)
     if isinstance(table, SummaryTable):

@@ -19,10 +19,8 @@ def test_bootstrap_matches_a_plain_loop():
             sum(x.var(axis=-1, ddof=1) / x.shape[-1] for x in samples)
         ) / 2
 
-    (mean, se), (means, ses) = (
-        estimate(differences),
-        estimate([rng.choice(x, (40_000, len(x))) for x in differences]),
-    )
+    (mean, se) = estimate(differences)
+    (means, ses) = estimate([rng.choice(x, (40_000, len(x))) for x in differences])
     expected = mean - se * np.quantile((means - mean) / ses, [0.975, 0.025])
     fit = fit_differences(differences, study={"shared_seeds": False})
     table, t_lower = fit.bootstrap(40_000), fit.classical_row("fixed")["lower"]
@@ -40,10 +38,8 @@ def test_on_normal_data_the_bootstrap_agrees_with_the_t_in_every_design(design, 
     common = rng.normal(size=80) * bool(design.get("shared_seeds"))
     a, b = (20 + rng.normal(size=(40, 1)) + rng.normal(size=(40, 80)) for _ in "ab")
     fit = study_from(long_table(A=a + common, B=b), **design).compare("A", "B", scale=scale, seed=1)
-    table, summary = (
-        fit.bootstrap(4000).droplevel("approach"),
-        fit.summary().xs("classical", level="approach"),
-    )
+    table = fit.bootstrap(4000).droplevel("approach")
+    summary = fit.summary().xs("classical", level="approach")
     assert set(table["interval"]) == {"bootstrap t"}
     gaps = (table[LIMITS] - summary[LIMITS]).dropna().abs().div(table["se"], axis=0)
     assert gaps.max(axis=None) < 0.35

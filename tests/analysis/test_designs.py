@@ -167,10 +167,8 @@ def test_unpaired_outcomes_are_newcombe():
 
 def test_ratio_is_the_geometric_mean_of_ratios_of_means():
     rng = np.random.default_rng(1)
-    a, b = (
-        rng.exponential(size=(3, 400)) * [[1], [10], [100]],
-        rng.gamma(9, 1 / 9, (3, 400)) * [[2], [10], [50]],
-    )
+    a = rng.exponential(size=(3, 400)) * [[1], [10], [100]]
+    b = rng.gamma(9, 1 / 9, (3, 400)) * [[2], [10], [50]]
     a[0, 0] = 0
     fit = study_from(long_table(A=a, B=b), weights={1: 2, 2: 1, 3: 1}, shared_seeds=False).compare(
         "A", "B", scale="ratio", margin=0.25, seed=1

@@ -53,10 +53,8 @@ def test_unadjusted_contrasts_are_those_of_compare(design, options, binary):
     study = study_from(long_table(**data), **design)
     table = study.rank(seed=1, **options).contrasts("none")
     for a, b in table.index.droplevel("approach").unique():
-        fit, target = (
-            study.compare(a, b, scale=options.get("scale", "difference"), seed=1),
-            options.get("target", "fixed"),
-        )
+        fit = study.compare(a, b, scale=options.get("scale", "difference"), seed=1)
+        target = options.get("target", "fixed")
         assert table.loc[(a, b, "classical")].tolist() == approx(row(fit, target)[NUMBERS].tolist())
         limits = row(fit, target, "posterior")[["lower", "upper"]].to_numpy(float)
         assert table.loc[(a, b, "posterior"), ["lower", "upper"]].tolist() == approx(
@@ -67,10 +65,8 @@ def test_unadjusted_contrasts_are_those_of_compare(design, options, binary):
 def test_contrasts_add_up_and_the_draws_have_their_errors():
     ranking = ranked(scores(), draws=40_000)
     a, b, c = ranking.methods[:3]
-    table, draws = (
-        ranking.contrasts("none").xs("posterior", level="approach"),
-        ranking.posterior["mean"],
-    )
+    table = ranking.contrasts("none").xs("posterior", level="approach")
+    draws = ranking.posterior["mean"]
     assert table.loc[(a, c), "estimate"] == approx(table.loc[[(a, b), (b, c)], "estimate"].sum())
     lead = draws.sel(candidate=a) - draws.sel(candidate=c)
     assert lead.quantile([0.025, 0.975]).to_numpy() == approx(
@@ -131,10 +127,8 @@ def test_rank_sets_and_best_set_of_a_near_tie():
 def test_two_methods_have_closed_form_probabilities_and_regret():
     data = scores(3, "AB", (1, 200), 0.02)
     ranking, t = ranked(data, draws=200_000), bb.classical.paired_t(data["A"][0], data["B"][0])
-    z, top = (
-        abs(t.estimate) / t.se,
-        ranking.summary(margin=0.05).loc[(ranking.methods[0], "posterior")],
-    )
+    z = abs(t.estimate) / t.se
+    top = ranking.summary(margin=0.05).loc[(ranking.methods[0], "posterior")]
     assert top["p_best"] == approx(stats.t.cdf(z, 199), abs=0.004)
     assert top["regret"] == approx(t.se * (stats.norm.pdf(z) - z * stats.norm.sf(z)), rel=0.05)
     assert top["p_near_best"] == approx(stats.t.cdf(z + 0.05 / t.se, 199), abs=0.004)

@@ -140,10 +140,8 @@ def skewed(rng, replicates, source):
         pool = pools("nlp", 1, 2)[rng.integers(150)] @ [1, -1]
         values, truth = rng.choice(pool, replicates), pool.mean()
     else:
-        values, truth = (
-            rng.normal(size=replicates) ** 2 - 0.25 * rng.normal(size=replicates) ** 2,
-            0.75,
-        )
+        values = rng.normal(size=replicates) ** 2 - 0.25 * rng.normal(size=replicates) ** 2
+        truth = 0.75
     fit, figures = fit_differences([values], draws=50), {}
     for name, row in (
         ("t", fit.classical_row("fixed")),

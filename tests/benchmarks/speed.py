@@ -224,10 +224,8 @@ def scale(_, folder):
             ]
         )
     statistics = frame["loss"].to_numpy()
-    ours, sort = (
-        best_time(lambda: str(bb.calibrate(statistics))),
-        best_time(lambda: np.sort(statistics)),
-    )
+    ours = best_time(lambda: str(bb.calibrate(statistics)))
+    sort = best_time(lambda: np.sort(statistics))
     rows.append(
         [
             "Calibrate and print, ten million statistics",

@@ -140,10 +140,8 @@ def client():
 
 
 def test_a_cluster_gives_the_same_answer_even_if_a_worker_is_lost(client):
-    large, small = (
-        bb.Study(dd.from_pandas(TABLE, npartitions=3), **DESIGN),
-        bb.Study(TABLE, **DESIGN),
-    )
+    large = bb.Study(dd.from_pandas(TABLE, npartitions=3), **DESIGN)
+    small = bb.Study(TABLE, **DESIGN)
     holding = {worker: keys for worker, keys in client.has_what().items() if keys}
     victim = max(holding, key=lambda worker: len(holding[worker]))
     pid = client.run(os.getpid, workers=[victim])[victim]

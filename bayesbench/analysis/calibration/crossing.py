@@ -40,7 +40,8 @@ def _delta_in(null: Simulation, candidates: Floats | None, alpha: float, level: 
             "interval": "none: no two cutoffs bracket the target",
         }
     after = int((rates <= alpha).argmax())
-    (lenient, strict), (high, low) = candidates[after - 1 : after + 1], rates[after - 1 : after + 1]
+    lenient, strict = candidates[after - 1 : after + 1]
+    high, low = rates[after - 1 : after + 1]
     joint = null.together(candidates[after - 1 : after + 1]) / null.runs
     covariance = (joint - np.outer(np.diag(joint), np.diag(joint))) / null.runs
     estimate = lenient + (high - alpha) / (high - low) * (strict - lenient)

@@ -266,7 +266,8 @@ class Calibration(Plottable):
                 and min(selection.allowed) < 0
                 else rate
             )
-        confidence, chance = max(selection.bound_confidence), checks.share("chance", chance)
+        confidence = max(selection.bound_confidence)
+        chance = checks.share("chance", chance)
         return cutoffs.runs_needed(
             checks.non_negative("rate", rate), selection.alpha, confidence, chance
         )

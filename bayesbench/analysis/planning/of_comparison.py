@@ -80,10 +80,8 @@ def plan(fit: "Comparison", request: PlanRequest) -> Plan:
     if contrast.constant and target != "win_rate":
         raise ValueError("The contrast is constant, so more replicates would add nothing.")
     pilot = _pilot(fit, target, np.random.default_rng([fit.seed, 6]))
-    relative, costs = (
-        contrast.ratio and target != "win_rate",
-        _replicate_costs(contrast, request.replicate_cost),
-    )
+    relative = contrast.ratio and target != "win_rate"
+    costs = _replicate_costs(contrast, request.replicate_cost)
 
     def distance(value: float | None) -> float | None:
         return value and float(np.log1p(value) if relative else value)
@@ -115,7 +113,8 @@ def plan(fit: "Comparison", request: PlanRequest) -> Plan:
         assert isinstance(pilot, MeansPilot)
         designs, labels = _population_designs(contrast, pilot, planner), None
     else:
-        designs, labels = _fixed_designs(contrast, pilot, costs), contrast.scenarios.labels
+        designs = _fixed_designs(contrast, pilot, costs)
+        labels = contrast.scenarios.labels
     return planner.plan(
         designs, labels, f"{fit.a} vs {fit.b}, {target}: {request.describe()}", fit.seed
     )

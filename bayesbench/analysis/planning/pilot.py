@@ -136,7 +136,8 @@ class MeansPilot:
         count = effective_count(layout.replicates, self.test_share)
         terms = self.weights**2 * variance / count
         own_df = (layout.replicates - 1) * len(self.streams)
-        error, df = float(terms.sum()), float(satterthwaite(terms, np.maximum(own_df, 1)))
+        error = float(terms.sum())
+        df = float(satterthwaite(terms, np.maximum(own_df, 1)))
         pilot_df = float(satterthwaite(terms, self.df))
         if layout.shared_seeds:
             error, df = error * self.inflation, float(own_df.max())

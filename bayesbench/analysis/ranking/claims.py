@@ -97,10 +97,8 @@ class Claims:
         field = self.field
         estimate: Floats
         if approach == "posterior":
-            estimate, half = (
-                self.centre[:, None] - self.centre,
-                critical(pair_level, field.df) * self.scale,
-            )
+            estimate = self.centre[:, None] - self.centre
+            half = critical(pair_level, field.df) * self.scale
             return {
                 "estimate": estimate,
                 "se": self.scale * self.sd_factor,
@@ -136,7 +134,8 @@ class Claims:
         size = len(self.centre)
         remaining = np.ones(size, dtype=bool)
         while remaining.sum() > 1:
-            largest, tests = self._leads[:, remaining].max(axis=1), remaining.sum() * (size - 1) / 2
+            largest = self._leads[:, remaining].max(axis=1)
+            tests = remaining.sum() * (size - 1) / 2
             pair_level = self._joint_level(largest, level, tests)
             beaten = self.clearly_better(approach, pair_level).any(axis=0)
             if not (beaten & remaining).any():

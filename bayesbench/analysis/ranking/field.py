@@ -132,7 +132,8 @@ class Field:
         array, size = np.asarray(values), len(self.methods)
         matrix = np.zeros((size, size, *array.shape[1:]))
         rows, columns = np.triu_indices(size, 1)
-        matrix[rows, columns], matrix[columns, rows] = array, -array if antisymmetric else array
+        matrix[rows, columns] = array
+        matrix[columns, rows] = -array if antisymmetric else array
         return matrix
 
     @cached_property

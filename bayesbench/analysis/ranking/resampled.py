@@ -38,7 +38,9 @@ class Bootstrap:
         Where only one method's interval is wanted at a time, unpaired methods with the same
         rows can reuse picks as well.
         """
-        runs, size, groups = self.field.runs, len(self.field.methods), dict[object, list[int]]()
+        runs = self.field.runs
+        size = len(self.field.methods)
+        groups = dict[object, list[int]]()
         for column, absent in enumerate(np.isnan(values.T)):
             apart = together and not runs.design.paired
             groups.setdefault(column % size if apart else absent.tobytes(), []).append(column)
@@ -64,7 +66,8 @@ class Bootstrap:
         observed = runs.totals(values) / runs.totals(1.0 * ~np.isnan(values))
         width = max(rows.width for _, rows in groups) + observed.size
         for size in batches(self.resamples, len(values), width):
-            weights, part = self._scenario_weights(size), np.empty((size, values.shape[1]))
+            weights = self._scenario_weights(size)
+            part = np.empty((size, values.shape[1]))
             for columns, rows in groups:
                 centre = observed[:, None, columns]
                 drawn = rows.means(size, rows.seed_counts(size, self.rng), self.rng)
@@ -102,7 +105,8 @@ class Bootstrap:
         if field.runs.design.statistic != "mean":
             raise ValueError("Aggregates of single runs need a per-replicate score, such as mse.")
         for columns, rows in self._groups(field.runs.values, together=False):
-            prepared, drawn = [statistic(x, rows) for x in np.ascontiguousarray(rows.values.T)], []
+            prepared = [statistic(x, rows) for x in np.ascontiguousarray(rows.values.T)]
+            drawn = []
             for size in batches(self.resamples, len(rows.values), 4 * len(rows.values)):
                 weights = rows.row_weights(self._scenario_weights(size), self.rng)
                 drawn.append([measure(weights) for measure in prepared])

@@ -187,7 +187,8 @@ class Ranking(Plottable, Sampled):
         """
         reference, pairs = self._pairs(against)
         a, b = np.transpose(pairs)
-        blocks, pair_level = {}, self.claims.pair_level(adjust or "none", level, reference)
+        blocks = {}
+        pair_level = self.claims.pair_level(adjust or "none", level, reference)
         for approach in APPROACHES:
             matrices = self.claims.limits(approach, pair_level)
             blocks[approach] = self._on_scale({name: x[a, b] for name, x in matrices.items()})
@@ -213,10 +214,8 @@ class Ranking(Plottable, Sampled):
 
     def rank_probabilities(self) -> pd.DataFrame:
         """The posterior probability that each method's mean takes each rank."""
-        places, ranks = (
-            Places.of(self.field.sign * self.draws, 0.0),
-            range(1, len(self.methods) + 1),
-        )
+        places = Places.of(self.field.sign * self.draws, 0.0)
+        ranks = range(1, len(self.methods) + 1)
         columns = {rank: places.credit(rank, "fractional").mean(axis=0) for rank in ranks}
         index = tables.ordered_index([self.methods], ["method"])
         return pd.DataFrame(columns, index).rename_axis(columns="rank")

@@ -99,12 +99,14 @@ class Contests:
         return replace(credited, chunks=credited.chunks.stored())
 
     def _frequency(self, credits: Runs, level: float) -> dict[str, Row]:
-        weights, fractional = self.runs.scenarios.weights, credits.ever(lambda x: x % 1 > 0)
+        weights = self.runs.scenarios.weights
+        fractional = credits.ever(lambda x: x % 1 > 0)
         stream = Stream.of(credits, self.runs.design.shared_seeds, outcomes=True).pooled()
         interval = classical_rows.frequency(stream, weights, fractional)(level)
         moments, rng = stream.moments, np.random.default_rng(self.seed)
         # Fractional credits vary less than 0/1 outcomes would, and are worth that many more trials.
-        spread, worth = weights**2 @ (moments.variance * (1 - 1 / self.runs.counts[:, 0])), 1.0
+        spread = weights**2 @ (moments.variance * (1 - 1 / self.runs.counts[:, 0]))
+        worth = 1.0
         if fractional and spread > 0:
             worth = max(float(weights**2 @ (moments.mean * (1 - moments.mean)) / spread), 1.0)
         layer = Binomial(moments.mean * moments.count * worth, moments.count * worth)
@@ -149,10 +151,8 @@ class Contests:
         for pair in progress("win differences", pairs):
             contrast = Contrast.between(self.credits.select(pair), binary=True)
             assert contrast.counts
-            rng, targets = (
-                np.random.default_rng(self.seed),
-                [contrast.streams[0].target(contrast.weights)],
-            )
+            rng = np.random.default_rng(self.seed)
+            targets = [contrast.streams[0].target(contrast.weights)]
             rates = draw_rates(contrast.counts, SIZE_DRAWS, rng)
             draws = contrast.counts.average(rates, targets, self.draws, rng)
             interval = classical_rows.classical_row(contrast, "fixed", level)

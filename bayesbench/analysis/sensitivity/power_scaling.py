@@ -46,7 +46,8 @@ def power_scaling(fit: "Comparison") -> pd.DataFrame:
         columns[part] = np.array(
             [stats.power_scale_sense(fit.draws_of(x)[None], *weights, *_POWERS) for x in names]
         )
-    prior, likelihood = columns["prior"] >= _THRESHOLD, columns["likelihood"] >= _THRESHOLD
+    prior = columns["prior"] >= _THRESHOLD
+    likelihood = columns["likelihood"] >= _THRESHOLD
     diagnosis = np.select(
         [prior & likelihood, prior],
         ["possible prior-data conflict", "strong prior, weak data"],
@@ -66,7 +67,9 @@ def _weights(stats: Any, log_density: Floats, power: float) -> Floats:
 
 def _log_prior(fit: "Comparison") -> Floats:
     """The top-level priors only, as the method prescribes for hierarchical models."""
-    model, parameters, quantities = fit.request.model, fit.fitted.parameters, fit.fitted.quantities
+    model = fit.request.model
+    parameters = fit.fitted.parameters
+    quantities = fit.fitted.quantities
     total = np.zeros(fit.request.sampling.size)
     normals = {
         "log_nu": (CONSTANTS.log_nu_mean, CONSTANTS.log_nu_sd),

@@ -128,7 +128,8 @@ class Tipping:
             if (found := _first_change(conclude, before, grid)) and (
                 best is None or found[0] < most
             ):
-                most, receiver = found[0], (path(found[0]) - self.contrast.weights).argmax()
+                most = found[0]
+                receiver = (path(found[0]) - self.contrast.weights).argmax()
                 detail = f"mostly onto scenario '{self.contrast.scenarios.labels[receiver]}'"
                 best = {"amount": most, "after": found[1], "detail": detail}
         return best
@@ -149,7 +150,9 @@ class Tipping:
 
     def _ascent(self, gain: Floats) -> Callable[[float], Floats]:
         """Raise the lower limit of ``gain`` in small steps; return the weights by amount moved."""
-        start, error, z = self.contrast.weights, self.contrast.moments.error, critical(self.level)
+        start = self.contrast.weights
+        error = self.contrast.moments.error
+        z = critical(self.level)
         visited, moved = [start], [0.0]
         for size in np.diff(np.linspace(0, 1, _STEPS) ** 2):
             weights = visited[-1]
@@ -193,7 +196,8 @@ class Tipping:
                 return self._conclude(kind, contrast, contrast.weights)
 
             # The scan starts from failed runs that are typical, whatever the policy makes of them.
-            start, behind = conclude(0.0), {str(runs.methods[1 - j]), ("worse", "better")[j]}
+            start = conclude(0.0)
+            behind = {str(runs.methods[1 - j]), ("worse", "better")[j]}
             grid = np.append(0, unit * np.geomspace(1e-3, 1e6, 46))
             found = None if start in behind else _first_change(conclude, start, grid)
             detail = f"worse than its mean in the scenario, in units of {runs.design.score}"

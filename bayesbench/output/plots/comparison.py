@@ -15,7 +15,6 @@ from bayesbench.output.words.comparison import claim
 from bayesbench.output.words.design import percent
 
 _MOST_NAMED = 40
-_OFFSET = {"classical": -0.17, "posterior": 0.17}
 
 
 def _contrast_label(fit: Comparison) -> str:
@@ -55,7 +54,7 @@ def forest(fit: Comparison, canvas: Canvas, level: float = 0.95) -> Axes:
     order = np.argsort(np.argsort(fit.contrast.moments.mean, kind="stable"))
     y = np.arange(count) if named else order * (span - 1) / (count - 1)
     below = span + 0.4 * bool(count) + np.arange(len(targets))
-    for approach, offset in _OFFSET.items():
+    for approach, offset in style.OFFSET.items():
         if count and approach in scenarios.index.unique("approach"):
             shift = offset * (1 if named else span / count)
             style.intervals(
@@ -143,11 +142,9 @@ def differences(fit: Comparison, canvas: Canvas) -> Axes:
 def drift(fit: Comparison, canvas: Canvas) -> Axes:
     """The weighted contrast along the order of the replicates, in at most 200 blocks."""
     runs, values = _paired_differences(fit)
-    weights, means, counts = (
-        fit.contrast.weights,
-        fit.contrast.moments.mean,
-        runs.counts[runs.scenario, 0],
-    )
+    weights = fit.contrast.weights
+    means = fit.contrast.moments.mean
+    counts = runs.counts[runs.scenario, 0]
     blocks = min(int(counts.max()), 200)
     block = (
         (np.arange(len(values)) - np.searchsorted(runs.scenario, runs.scenario) + 0.5)
@@ -158,7 +155,9 @@ def drift(fit: Comparison, canvas: Canvas) -> Axes:
     mass, excess = (
         np.bincount(block, share * x, blocks) for x in (1, values - means[runs.scenario])
     )
-    x, estimate, used = (np.arange(blocks) + 1) * counts.max() / blocks, weights @ means, mass > 0
+    x = (np.arange(blocks) + 1) * counts.max() / blocks
+    estimate = weights @ means
+    used = mass > 0
     ax = canvas(WIDTH, 3.2)
     ax.plot(
         x[used],
@@ -185,10 +184,8 @@ def drift(fit: Comparison, canvas: Canvas) -> Axes:
 def shrinkage(fit: Comparison, canvas: Canvas) -> Axes:
     """How far each scenario's estimate moves, against its standard error."""
     _require_scenarios(fit)
-    se, estimates = (
-        np.sqrt(fit.contrast.moments.error),
-        fit.scenarios()["estimate"].to_numpy().reshape(-1, 2),
-    )
+    se = np.sqrt(fit.contrast.moments.error)
+    estimates = fit.scenarios()["estimate"].to_numpy().reshape(-1, 2)
     ax = canvas(WIDTH, 3.8)
     ax.vlines(se, estimates[:, 0], estimates[:, 1], color=GREY, linewidth=0.6)
     for column, approach in enumerate(APPROACH):
@@ -213,7 +210,7 @@ def variance(fit: Comparison, canvas: Canvas, level: float = 0.95) -> Axes:
     _require_scenarios(fit)
     share = fit.heterogeneity(level).loc["heterogeneity_share"]
     ax, y = canvas(WIDTH, 2.1), range(len(share))
-    ax.barh(y, share["estimate"], 0.6, color="#7FB8D8", label="between scenarios")
+    ax.barh(y, share["estimate"], 0.6, color=style.SKY, label="between scenarios")
     ax.barh(
         y,
         1 - share["estimate"],
@@ -260,7 +257,7 @@ def tau(fit: Comparison, canvas: Canvas, level: float = 0.95) -> Axes:
     if not model.tau:
         prior *= heights.max() / 4 / np.interp(np.median(draws), x, prior)
     ax, top = canvas(WIDTH, 3.2), 1.1 * heights.max()
-    ax.stairs(heights, edges, fill=True, color="#7FB8D8", label="posterior")
+    ax.stairs(heights, edges, fill=True, color=style.SKY, label="posterior")
     ax.plot(
         x,
         prior,
@@ -290,10 +287,8 @@ def by_factor(
     continuous = values.dtype.kind == "f" and len(levels) > 8
     position = levels.astype(float) if continuous else np.arange(len(levels))
     members = np.eye(len(levels))[code] if len(levels) <= _MOST_NAMED else None
-    ax, show = (
-        canvas(WIDTH, 3.6 + 1.4 * (not continuous and len(levels) > 6)),
-        np.exp if fit.contrast.ratio else np.asarray,
-    )
+    ax = canvas(WIDTH, 3.6 + 1.4 * (not continuous and len(levels) > 6))
+    show = np.exp if fit.contrast.ratio else np.asarray
     jitter = 0 if continuous else np.random.default_rng(0).uniform(-0.3, -0.08, len(code))
     size = 3.5 if len(code) < 200 else 1.5
     ax.plot(

@@ -43,7 +43,7 @@ def sweep(result: Sensitivity, canvas: Canvas, target: str | None = None) -> Axe
     if labels.nunique() > style.rows_that_fit(ax):
         table, labels = _sweep_rows(result, target, 1)
     y, names = pd.factorize(labels)
-    for approach, offset in (("classical", -0.17), ("posterior", 0.17)):
+    for approach, offset in style.OFFSET.items():
         chosen = (table["approach"] == approach).to_numpy()
         style.intervals(ax, table[chosen], y[chosen] + offset, approach)
     if (flipped := table["flipped"].to_numpy()).any():

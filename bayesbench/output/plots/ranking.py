@@ -29,10 +29,8 @@ def ranks(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
     """Each mean with its own interval, and its simultaneous rank set."""
     ax = canvas(WIDTH, 1.5 + 0.9 * ROW * len(_leaders(ranking)[0]))
     methods, cut = _leaders(ranking, ax)
-    table, y = (
-        ranking.summary(level).xs("classical", level="approach").iloc[: len(methods)],
-        np.arange(len(methods)),
-    )
+    table = ranking.summary(level).xs("classical", level="approach").iloc[: len(methods)]
+    y = np.arange(len(methods))
     for chosen, approach, label in (
         (table["in_best_set"], "posterior", "may be best"),
         (~table["in_best_set"], "classical", "shown not to be"),
@@ -134,10 +132,8 @@ def cost(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
     ax = canvas(WIDTH, max(3.8, 1.4 + 0.7 * ROW * len(_leaders(ranking)[0])))
     methods, cut = _leaders(ranking, ax)
     scores = ranking.summary(level).xs("classical", level="approach").iloc[: len(methods)]
-    costs, front = (
-        costs.iloc[: len(methods)],
-        ranking.pareto(resamples=100)["on_front"].to_numpy()[: len(methods)],
-    )
+    costs = costs.iloc[: len(methods)]
+    front = ranking.pareto(resamples=100)["on_front"].to_numpy()[: len(methods)]
     x, y = costs["estimate"].to_numpy(), scores["mean"].to_numpy()
     ax.hlines(y, np.maximum(costs["lower"], x / 3), costs["upper"], color=GREY, linewidth=0.8)
     ax.vlines(x, scores["lower"], scores["upper"], color=GREY, linewidth=0.8)
@@ -155,7 +151,9 @@ def cost(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
     if x.min() > 0 and x.max() > 20 * x.min():
         style.logarithmic(ax, "x")
     # Names stand in a column, in the order of their points, so that none can overlap.
-    order, (low, high), gap = np.argsort(y, kind="stable"), ax.get_ylim(), min(1 / len(y), 0.07)
+    order = np.argsort(y, kind="stable")
+    (low, high) = ax.get_ylim()
+    gap = min(1 / len(y), 0.07)
     steps = gap * np.arange(len(y))
     heights = np.maximum.accumulate((y[order] - low) / (high - low) - steps)
     line = {"arrowstyle": "-", "color": "#BBBBBB", "linewidth": 0.5, "relpos": (0, 0.5)}
@@ -179,10 +177,8 @@ def cost(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
 
 def profile(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
     """The share of runs better than each threshold, for the leading methods."""
-    table, methods = (
-        ranking.profile(resamples=500, level=level),
-        ranking.methods[: style.MOST_SERIES],
-    )
+    table = ranking.profile(resamples=500, level=level)
+    methods = ranking.methods[: style.MOST_SERIES]
     ax = canvas(WIDTH, 3.8)
     for i, method in enumerate(methods):
         rows = table.loc[method]

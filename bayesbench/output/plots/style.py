@@ -15,10 +15,13 @@ Canvas = Callable[[float, float], Axes]
 WIDTH, ROW, FONT = 7.0, 0.24, 8.5
 # From Okabe and Ito's colour-blind safe palette.
 BLUE, ORANGE, INK, GREY, PALE = "#0072B2", "#D55E00", "#222222", "#767676", "#DDDDDD"
+SKY = "#7FB8D8"
 APPROACH: dict[str, dict[str, Any]] = {
     "classical": {"color": GREY, "marker": "s", "markerfacecolor": "white"},
     "posterior": {"color": BLUE, "marker": "o"},
 }
+# How far each approach stands from the middle of its row.
+OFFSET = {"classical": -0.17, "posterior": 0.17}
 _COLOURS = [BLUE, ORANGE, "#009E73", INK, "#CC79A7", "#E69F00", "#56B4E9", GREY]
 _DASHES: list[Any] = [
     "-",

@@ -6,7 +6,7 @@ from bayesbench.analysis.calibration.result import Calibration
 from bayesbench.data.checks import counted
 from bayesbench.output import digits
 from bayesbench.output.page import Block, Heading, Paragraph, Table
-from bayesbench.output.words.design import percent
+from bayesbench.output.words.design import percent, span
 
 _RULES = {
     "fixed_sequence": "the fixed-sequence rule",
@@ -78,8 +78,8 @@ def answer(result: Calibration) -> str:
 def notes(result: Calibration) -> Iterator[str]:
     """What the simulation could not settle, and signs of a rule that is not nested."""
     if result.selection.candidates is not None and (undecided := result.undecided()):
-        span = " to ".join(dict.fromkeys(f"{x:g}" for x in (min(undecided), max(undecided))))
-        yield f"The simulation cannot tell whether the candidates at {span} meet the target."
+        cutoffs = span(undecided, "{:g}".format)
+        yield f"The simulation cannot tell whether the candidates at {cutoffs} meet the target."
     checks = result.monotonicity()
     if checks["rises"].any() or checks["unnested_decisions"].fillna(0).any():
         yield (

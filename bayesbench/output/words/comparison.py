@@ -127,8 +127,8 @@ def meanings(fit: Comparison) -> Iterator[tuple[str, str]]:
         )
     meaning = {
         "fixed": f"{fixed} Monte Carlo error only.",
-        "population": "The mean over scenarios like these; adds the spread between scenarios. It "
-        "assumes that they are a random sample, which a factorial grid is not.",
+        "population": "The mean over scenarios like these; adds the spread between scenarios. "
+        + phrases.SAMPLED,
         "new_scenario": "The expected contrast in one more such scenario: a prediction interval.",
         "win_rate": f"The chance that {fit.a} beats {fit.b} on one data set; a tie counts half. "
         "Monte Carlo error only.",
@@ -198,10 +198,8 @@ def disagreements(fit: Comparison, summary: pd.DataFrame) -> Iterator[str]:
     for target in fit.targets:
         if target == "new_scenario":
             continue
-        classical, posterior = (
-            summary.loc[(target, "classical")],
-            summary.loc[(target, "posterior")],
-        )
+        classical = summary.loc[(target, "classical")]
+        posterior = summary.loc[(target, "posterior")]
         se = max(classical["se"], (classical["upper"] - classical["lower"]) / 6)
         gaps = np.abs([classical[x] - posterior[x] for x in ("estimate", "lower", "upper")])
         if gaps[0] > se > 0:

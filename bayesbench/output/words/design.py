@@ -1,8 +1,10 @@
 """Phrases about a study's design that several results share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayesbench.data.arrays import Ints, difference
 from bayesbench.data.checks import counted, listing
@@ -12,6 +14,8 @@ from bayesbench.data.runs import Runs
 from bayesbench.data.scenarios import Scenarios
 
 SCOPE = "Intervals describe this simulation design, not performance in the real world."
+
+SAMPLED = "It assumes that they are a random sample, which a factorial grid is not."
 
 
 def percent(level: float) -> str:
@@ -25,10 +29,10 @@ def score(design: Design) -> str:
     return f"{design.score} ({units}{design.better} is better)"
 
 
-def span(counts: Ints) -> str:
+def span(values: ArrayLike, show: Callable[[Any], str] = "{:,.0f}".format) -> str:
     """``30``, or ``5 to 30``."""
-    low, high = int(np.min(counts)), int(np.max(counts))
-    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+    low, high = show(np.min(values)), show(np.max(values))
+    return low if low == high else f"{low} to {high}"
 
 
 def layout(design: Design, scenarios: Scenarios, counts: Ints | None) -> str:

@@ -36,15 +36,11 @@ def page(ranking: Ranking, level: float = 0.95, margin: float | None = None) -> 
 
 def answer(ranking: Ranking, summary: pd.DataFrame, level: float) -> str:
     """Who leads, who may be best, and the leader's mean after allowing for selection."""
+    field = ranking.field
     classical, leader = summary.xs("classical", level="approach"), ranking.methods[0]
     rivals = list(classical.index[classical["in_best_set"]][1:])
-    over = (
-        "over these scenarios"
-        if ranking.field.target == "fixed"
-        else "in the population of scenarios"
-    )
-    over = over if len(ranking.field.weights) > 1 else "in this scenario"
-    field = ranking.field
+    over = "over these scenarios" if field.target == "fixed" else "in the population of scenarios"
+    over = over if len(field.weights) > 1 else "in this scenario"
     if not rivals:
         borrowed = ", taking other runs' variance for its own" * bool(
             field.streams[0].moments.borrowed.any()
@@ -113,10 +109,8 @@ def meanings(ranking: Ranking, summary: pd.DataFrame, level: float) -> Iterator[
     else:
         yield (
             "mean",
-            (
-                f"The {kind} over scenarios like these, with its own {confidence} interval. It "
-                "assumes that they are a random sample, which a factorial grid is not."
-            ),
+            f"The {kind} over scenarios like these, with its own {confidence} interval. "
+            + phrases.SAMPLED,
         )
     yield (
         "rank",

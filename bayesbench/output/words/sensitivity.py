@@ -8,15 +8,16 @@ from bayesbench.analysis.sensitivity.sweep import BASELINE, Sensitivity
 from bayesbench.data.checks import counted
 from bayesbench.output import digits
 from bayesbench.output.page import Block, Heading, Paragraph, Table, Terms
+from bayesbench.output.words.design import span
 
 
 def page(result: Sensitivity) -> Iterator[Block]:
     """How many choices changed a conclusion, the range along each axis, and the flips."""
     rows, flips = result.rows, result.flips()
-    tried, flipped = (len(x.index.droplevel([2, 3]).unique()) for x in (rows, flips))
+    tried, flipped = len(choices(rows)), len(choices(flips))
     yield Heading(f"Sensitivity of {result.subject}")
     if flipped:
-        same = len(flips[~flips["changes_question"]].index.droplevel([2, 3]).unique())
+        same = len(choices(flips[~flips["changes_question"]]))
         yield Paragraph(
             f"Of {counted(tried - 1, 'other choice')}, {flipped:,} changed a conclusion: "
             f"{same:,} with the same question, and {flipped - same:,} by asking another."
@@ -30,14 +31,13 @@ def page(result: Sensitivity) -> Iterator[Block]:
         yield Paragraph("Changed conclusions:")
         yield _flips(flips)
     if result.skipped:
-        yield Terms(
-            [
-                (
-                    "skipped",
-                    "; ".join(f"{axis} ({why})" for axis, why in result.skipped.items()) + ".",
-                )
-            ]
-        )
+        reasons = "; ".join(f"{axis} ({why})" for axis, why in result.skipped.items())
+        yield Terms([("skipped", f"{reasons}.")])
+
+
+def choices(rows: pd.DataFrame) -> pd.Index:
+    """The distinct (axis, choice) pairs among these rows."""
+    return rows.index.droplevel(["target", "approach"]).unique()
 
 
 def _ranges(rows: pd.DataFrame, target: str) -> Table:
@@ -46,7 +46,7 @@ def _ranges(rows: pd.DataFrame, target: str) -> Table:
         show = digits.Precision.of(part["se"], part["estimate"])
         row = {"choices": "" if axis == "baseline" else str(len(part) // 2)}
         for approach, values in part["estimate"].groupby(level="approach", sort=False):
-            row[approach] = " to ".join(dict.fromkeys([show(values.min()), show(values.max())]))
+            row[approach] = span(values, show)
         changed = rows.loc[axis].query("flipped").index.get_level_values("choice").nunique()
         question = "other" if part["changes_question"].any() else "same"
         cells[BASELINE if axis == "baseline" else axis] = row | {
@@ -64,13 +64,7 @@ def _flips(flips: pd.DataFrame) -> Table:
             flips[f"{prefix}winner"].astype(str) + ", " + verdict if "winner" in flips else verdict
         )
 
-    table = pd.DataFrame(
-        {"reported": conclusion("reported_"), "becomes": conclusion("")}
-    ).reset_index()
-    merged = table.groupby(["axis", "choice", "target", "reported", "becomes"], sort=False)[
-        "approach"
-    ]
-    table = merged.agg(lambda x: "both" if len(x) > 1 else x.iloc[0]).reset_index(
-        ["reported", "becomes"]
-    )
-    return Table.of(table[["approach", "reported", "becomes"]], most=20)
+    table = pd.DataFrame({"reported": conclusion("reported_"), "becomes": conclusion("")})
+    alike = table.reset_index().groupby(["axis", "choice", "target", *table], sort=False)
+    approach = alike["approach"].agg(lambda x: "both" if len(x) > 1 else x.iloc[0])
+    return Table.of(approach.reset_index(list(table))[["approach", *table]], most=20)
