@@ -64,10 +64,7 @@ class RankRequest:
 
 
 def rank(
-    table: Scores,
-    methods: Sequence[Label],
-    request: RankRequest,
-    executor: Executor | None = None,
+    table: Scores, methods: Sequence[Label], request: RankRequest, executor: Executor | None = None
 ) -> "Ranking":
     """Rank some methods of a study."""
     if request.cost is not None:

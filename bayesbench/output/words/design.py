@@ -31,7 +31,8 @@ def score(design: Design) -> str:
 
 def span(values: ArrayLike, show: Callable[[Any], str] = "{:,.0f}".format) -> str:
     """``30``, or ``5 to 30``."""
-    low, high = show(np.min(values)), show(np.max(values))
+    numbers = np.asarray(values)
+    low, high = show(numbers.min()), show(numbers.max())
     return low if low == high else f"{low} to {high}"
 
 
