@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from pytest import approx
+from scipy import stats
 
 import bayesbench as bb
 from bayesbench.analysis.convergence import Mixing
 from bayesbench.lazy import load
-from bayesbench.models import nuts
+from bayesbench.models import nuts, pymc_models
 from tests.support import (
     BAKEOFF,
     fit_differences,
@@ -88,6 +89,20 @@ def test_student_likelihood_finds_the_typical_difference():
     assert row(clean, approach="posterior")["se"] == approx(row(clean)["se"], rel=0.15)
     assert row(spoilt)["estimate"] == approx(differences.mean())
     assert "a typical difference, not the mean" in words(spoilt)
+
+
+def test_the_blocked_student_density_is_scipys_on_ragged_scenarios():
+    rng, model = np.random.default_rng(1), bb.Model(likelihood="student")
+    differences = [rng.normal(size=size) for size in (2, 8, 19)]
+    evidence = fit_differences(differences).contrast.evidence(replicates=True)
+    data = pymc_models.data_for_means(evidence, model)
+    centre, scale = np.array([0.1, -0.4, 0.0]), np.array([0.7, 1.0, 1.5])
+    density = pymc_models.student_density(data, centre, scale, np.float64(3.5)).eval()
+    expected = sum(
+        stats.t.logpdf(x / data["unit"], 3.5, *given).sum()
+        for x, *given in zip(differences, centre, scale, strict=True)
+    )
+    assert density - 29 * np.log(np.pi) / 2 == approx(expected)
 
 
 @pytest.mark.parametrize("score", ["sqerr", "covered"])
