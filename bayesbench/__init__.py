@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from bayesbench import lazy
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 
 if TYPE_CHECKING:
     from bayesbench import classical
