@@ -44,13 +44,12 @@ def _embed(wanted: Floats) -> Floats:
     points: Floats = directions * (radius / norms)[:, None]
 
     weight = np.divide(1, wanted**2, out=np.zeros_like(wanted), where=wanted > 0)
+    negligible = 1e-7 * radius.min(initial=1, where=radius > 0)
     inverse = None
     for _ in range(_ITERATIONS):
         gram = points @ points.T
         found = np.sqrt(np.maximum(np.diag(gram)[:, None] + np.diag(gram) - 2 * gram, 0))
-        if np.allclose(
-            found, wanted, rtol=1e-4, atol=1e-7 * radius.min(initial=1, where=radius > 0)
-        ):
+        if np.allclose(found, wanted, rtol=1e-4, atol=negligible):
             break
         inverse = _grounded_inverse(weight, anchor) if inverse is None else inverse
         pull = np.divide(weight * wanted, found, out=np.zeros_like(found), where=found > 0)
@@ -65,9 +64,8 @@ def reconciled(contrasts: Floats, se: Floats) -> Floats:
     floor = 1e-4 * se.min(initial=np.inf, where=se > 0) if se.any() else 1.0
     weight = (floor / np.maximum(se, floor)) ** 2
     np.fill_diagonal(weight, 0)
-    return _grounded_inverse(weight, np.median(se, axis=1).argmin()) @ (weight * contrasts).sum(
-        axis=1
-    )
+    anchor = np.median(se, axis=1).argmin()
+    return _grounded_inverse(weight, anchor) @ (weight * contrasts).sum(axis=1)
 
 
 def _laplacian(weight: Floats) -> Floats:

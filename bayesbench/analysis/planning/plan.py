@@ -162,6 +162,5 @@ class Planner:
             for cost in np.geomspace(max(low, least), max(high, 4 * least), 24):
                 layout = grow(self._first_above(cost * (1 - 1e-9), grow, False), False)
                 points.append((name, self.cost(layout), self._width(layout)))
-        return pd.DataFrame(points, columns=["design", "cost", "half_width"]).drop_duplicates(
-            ignore_index=True
-        )
+        table = pd.DataFrame(points, columns=["design", "cost", "half_width"])
+        return table.drop_duplicates(ignore_index=True)

@@ -109,9 +109,8 @@ def _replicates(fit: "Comparison") -> Mapping[str, Any]:
 
 
 def _replicates_label(count: int) -> str:
-    return f"without the {checks.whole('replicates', count, 1)} most influential".replace(
-        "the 1 ", "the "
-    )
+    number = f"{count} " * (checks.whole("replicates", count, 1) > 1)
+    return f"without the {number}most influential"
 
 
 def _influence(contrast: Contrast, runs: Runs) -> Floats:
@@ -210,16 +209,11 @@ class Refit:
             )
         if "leave_out" in changes:
             gone = changes["leave_out"]
-            keep = np.ones(len(contrast.scenarios), dtype=bool)
-            keep[contrast.scenarios.locate(gone if isinstance(gone, list | set) else [gone])] = (
-                False
-            )
-            contrast = contrast.only(keep)
-        return (
-            _without_influential(contrast, changes["replicates"])
-            if "replicates" in changes
-            else contrast
-        )
+            positions = contrast.scenarios.locate(gone if isinstance(gone, list | set) else [gone])
+            contrast = contrast.only(~np.isin(np.arange(len(contrast.scenarios)), positions))
+        if "replicates" in changes:
+            contrast = _without_influential(contrast, changes["replicates"])
+        return contrast
 
     def _answers(self, fit: "Comparison") -> Answers:
         answers = {}
@@ -238,9 +232,8 @@ class Refit:
         tails = (1 - np.array([self.level, rule.inner_level(self.level)])) / 2
         noise = 3 * np.sqrt(tails * (1 - tails) / fit.mixing.least_ess)
         shifted = np.clip(tails + np.outer([-1, 0, 1], noise), 0, 0.5)
-        lower, upper = tables.quantiles(draws, [*shifted.ravel(), *(1 - shifted.ravel())]).reshape(
-            2, 3, 2
-        )
+        levels = [*shifted.ravel(), *(1 - shifted.ravel())]
+        lower, upper = tables.quantiles(draws, levels).reshape(2, 3, 2)
         return {
             rule.verdict((low[0], high[0]), (low[1], high[1]))
             for low, high in zip(lower, upper, strict=True)
