@@ -110,3 +110,17 @@ def test_bad_goals_are_named(options, message):
 def test_a_pilot_with_no_events_does_not_promise_certainty():
     fit = study_from(long_table(A=[[0] * 20], B=[[0] * 20]), paired=False).compare("A", "B")
     assert bb.classical.wilson(0, equal(fit.plan(half_width=0.01))["replicates"]).upper <= 0.01
+
+
+@pytest.mark.parametrize(("replicates", "effect"), [(2, 1.65), (3, 0.5), (3, 1.0)])
+def test_the_power_of_a_tiny_study_allows_for_its_estimated_df(replicates, effect):
+    rng, sd = np.random.default_rng(1), np.array([0.6, 0.8, 1, 1, 1.3, 1.6])
+    pilot = fit_differences(sd[:, None] * rng.normal(size=(6, 2000)), study={"shared_seeds": False})
+    plan = pilot.plan(power=0.999, effect=effect, budget=6 * replicates)
+    runs = effect + sd[:, None] * rng.normal(size=(20_000, 6, replicates))
+    terms = runs.var(axis=2, ddof=1) / replicates / 36
+    df = terms.sum(axis=1) ** 2 / (terms**2).sum(axis=1) * (replicates - 1)
+    power = np.mean(runs.mean(axis=(1, 2)) > stats.t.ppf(0.975, df) * np.sqrt(terms.sum(axis=1)))
+    assert plan.summary().loc[("equal replicates", "posterior"), "chance"] == approx(
+        power, abs=0.03
+    )

@@ -271,6 +271,10 @@ CASES = {
         partial(planned, goal={"power": 0.8}, design="equal replicates", effects=(-1, 1)),
         within_five_points,
     ),
+    "plan, the same, effects that need two or three replicates": (
+        partial(planned, goal={"power": 0.8}, design="equal replicates", effects=(-3, 3)),
+        within_five_points,
+    ),
     "plan, equivalence": (
         partial(
             planned,

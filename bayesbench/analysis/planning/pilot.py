@@ -138,9 +138,11 @@ class MeansPilot:
         own_df = (layout.replicates - 1) * len(self.streams)
         error = float(terms.sum())
         df = float(satterthwaite(terms, np.maximum(own_df, 1)))
+        reported_df = _reported_df(df, terms, np.maximum(layout.replicates - 1, 1))
         pilot_df = float(satterthwaite(terms, self.df))
         if layout.shared_seeds:
-            error, df = error * self.inflation, float(own_df.max())
+            error *= self.inflation
+            df = reported_df = float(own_df.max())
             pilot_df = min(stream.target(self.weights).df for stream in self.streams)
         doubt = 1 / self.noise.mean_square(pilot_df * self.tail_factor, 0) if uncertain else 1.0
         true, spread_df = np.full(DRAWS, error) * doubt, df * self.tail_factor
@@ -152,11 +154,24 @@ class MeansPilot:
             tau_squared = self.tau_squared(uncertain)
             true = np.full(DRAWS, within) * doubt + tau_squared / layout.scenarios
             error = within + float(self.tau_squared(False)[0]) / layout.scenarios
-            df = spread_df = layout.scenarios - 1
-        t = float(critical(level, df))
+            reported_df = spread_df = layout.scenarios - 1
+        t = float(critical(level, reported_df))
         return Forecast(
             t * error**0.5, t * np.sqrt(true * self.noise.mean_square(spread_df, 1)), np.sqrt(true)
         )
+
+
+def _reported_df(df: float, terms: Floats, term_df: Floats) -> float:
+    """The Satterthwaite df that a study will get from its own variances, given the true ``df``.
+
+    Chance makes estimated variances unequal, which at two replicates halves the df. This is the
+    expected numerator over the expected denominator. It is a little low on average, which makes
+    up for the studies whose df is much lower.
+    """
+    if not terms.any():
+        return df
+    parts = (terms / terms.max()) ** 2 / term_df
+    return float((df + 2) * parts.sum() / (parts @ (1 + 2 / term_df)))
 
 
 @dataclass(frozen=True, eq=False)
