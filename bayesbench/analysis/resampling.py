@@ -39,9 +39,8 @@ def multiplicities(size: int, items: int, rng: Generator) -> Floats:
     kind = np.uint16 if items < 2**10 else np.int64  # short integers need fewer random bits
     for start in range(0, size, step):
         block = counts[start : start + step].ravel()
-        np.add.at(
-            block, rng.integers(items, size=len(block), dtype=kind) + offsets[: len(block)], 1.0
-        )
+        picks = rng.integers(items, size=len(block), dtype=kind)
+        np.add.at(block, picks + offsets[: len(block)], 1.0)
     return counts
 
 

@@ -81,16 +81,17 @@ def ordered_index(arrays: Sequence[Any], names: Sequence[str]) -> pd.Index:
     codes = [
         [position[x] for x in array] for position, array in zip(positions, arrays, strict=True)
     ]
-    levels = [
-        (_text_level if all(isinstance(x, str) for x in position) else _level)(*position)
-        for position in positions
-    ]
+    levels = [_level(tuple(position)) for position in positions]
     return pd.MultiIndex(levels=levels, codes=codes, names=names, verify_integrity=False)
 
 
-def _level(*labels: Label) -> pd.Index:
+def _level(labels: tuple[Label, ...]) -> pd.Index:
+    if all(isinstance(label, str) for label in labels):
+        return pd.Index(_words(labels), copy=False)
     return pd.Index(list(labels), tupleize_cols=False)
 
 
-# The same few words recur, and building their levels is a third of the cost of a small table.
-_text_level = lru_cache(maxsize=32)(_level)
+@lru_cache(maxsize=32)
+def _words(labels: tuple[str, ...]) -> Any:
+    """The same few recur. Only the array is shared: an index's lookup table is not thread-safe."""
+    return pd.array(labels, dtype="str")
