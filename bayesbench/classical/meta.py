@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-import scipy
+import scipy  # its optimize is slow to import, and this way loads on first use
 from numpy.typing import ArrayLike
 from scipy import special
 

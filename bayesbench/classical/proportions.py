@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import scipy
+import scipy  # its optimize is slow to import, and this way loads on first use
 from numpy.typing import ArrayLike
 
 from bayesbench.classical.interval import Interval, critical, vector
@@ -103,8 +103,8 @@ def tango(only_a: float, only_b: float, pairs: float, level: float = 0.95) -> In
 
 def newcombe_limits(a: ArrayLike, b: ArrayLike) -> tuple[Floats, Floats]:
     """Return Newcombe's limits from two triples of (rate, lower limit, upper limit)."""
-    (rate_a, lower_a, upper_a) = np.asarray(a)
-    (rate_b, lower_b, upper_b) = np.asarray(b)
+    rate_a, lower_a, upper_a = np.asarray(a)
+    rate_b, lower_b, upper_b = np.asarray(b)
     below = np.hypot(rate_a - lower_a, upper_b - rate_b)
     above = np.hypot(upper_a - rate_a, rate_b - lower_b)
     return rate_a - rate_b - below, rate_a - rate_b + above

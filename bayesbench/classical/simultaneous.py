@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
+import scipy  # its optimize is slow to import, and this way loads on first use
 from scipy import special
 
 from bayesbench.classical.interval import Interval, critical

@@ -41,6 +41,10 @@ class Scenarios:
         """Whether every scenario counts the same."""
         return bool(np.allclose(self.weights, self.weights[0], rtol=1e-12, atol=0))
 
+    def mask(self, wanted: Iterable[Label]) -> Flags:
+        """Mark the named scenarios."""
+        return np.isin(np.arange(len(self)), self.locate(wanted))
+
     def locate(self, wanted: Iterable[Label]) -> list[int]:
         """Find scenarios given as labels, or as tuples of factor values."""
         return locate([self._spell(key) for key in wanted], self.labels, "scenario")

@@ -79,6 +79,7 @@ def _replicate_data(problem: Problem, scenario: Ints, values: Floats) -> dict[st
         "worth": worth,
         "means": medians,
         "variances": scale**2,
+        # Not `noise_floor`, whose correction holds for sample variances only.
         "floor": np.exp(np.log(error).mean() / 2),
     }
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-import scipy
+import scipy  # its optimize is slow to import, and this way loads on first use
 from numpy.random import Generator
 
 from bayesbench.analysis.calibration.nulls import Simulation

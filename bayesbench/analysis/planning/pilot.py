@@ -138,11 +138,10 @@ class MeansPilot:
         own_df = (layout.replicates - 1) * len(self.streams)
         error = float(terms.sum())
         df = float(satterthwaite(terms, np.maximum(own_df, 1)))
-        reported_df = _reported_df(df, terms, np.maximum(layout.replicates - 1, 1))
         pilot_df = float(satterthwaite(terms, self.df))
         if layout.shared_seeds:
             error *= self.inflation
-            df = reported_df = float(own_df.max())
+            df = float(own_df.max())
             pilot_df = min(stream.target(self.weights).df for stream in self.streams)
         doubt = 1 / self.noise.mean_square(pilot_df * self.tail_factor, 0) if uncertain else 1.0
         true, spread_df = np.full(DRAWS, error) * doubt, df * self.tail_factor
@@ -154,8 +153,10 @@ class MeansPilot:
             tau_squared = self.tau_squared(uncertain)
             true = np.full(DRAWS, within) * doubt + tau_squared / layout.scenarios
             error = within + float(self.tau_squared(False)[0]) / layout.scenarios
-            reported_df = spread_df = layout.scenarios - 1
-        t = float(critical(level, reported_df))
+            df = spread_df = layout.scenarios - 1
+        elif not layout.shared_seeds:
+            df = _reported_df(df, terms, np.maximum(layout.replicates - 1, 1))
+        t = float(critical(level, df))
         return Forecast(
             t * error**0.5, t * np.sqrt(true * self.noise.mean_square(spread_df, 1)), np.sqrt(true)
         )

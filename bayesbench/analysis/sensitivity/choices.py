@@ -14,13 +14,13 @@ from bayesbench.data.summaries import SummaryTable
 from bayesbench.data.table import Scores
 
 
-def reweightings(factors: pd.DataFrame, weights: Any, labels: pd.Index) -> dict[str, pd.Series]:
+def reweightings(scenarios: Scenarios) -> dict[str, pd.Series]:
     """Equal weights, if they are not already, and triple weight on each level of each factor."""
-    if len(labels) == 1:
+    if len(scenarios) == 1:
         raise NotApplicableError("there is one scenario")
-    current = pd.Series(weights, labels)
+    current = pd.Series(scenarios.weights, scenarios.labels)
     options = {} if current.nunique() == 1 else {"equal": current * 0 + 1}
-    for name, group in groups(factors).items():
+    for name, group in groups(scenarios.factors).items():
         options[f"{name} x 3"] = current * (1 + 2 * group)
     return options
 
@@ -42,19 +42,25 @@ def mapping_of(kind: type) -> Callable[[Any], bool]:
 
 def weights_label(weights: object) -> str:
     """Name weights given by the user."""
-    weights = None if isinstance(weights, str) and weights == "equal" else weights
-    return "equal" if weights is None else f"by {weights}" if isinstance(weights, str) else "custom"
+    if _asks_for_equal(weights):
+        return "equal"
+    return f"by {weights}" if isinstance(weights, str) else "custom"
+
+
+def _asks_for_equal(weights: object) -> bool:
+    return weights is None or (isinstance(weights, str) and weights == "equal")
 
 
 def reweighted(scenarios: Scenarios, weights: Any, table: Scores | SummaryTable) -> Scenarios:
     """Apply weights given for the study's scenarios, or only for those that the analysis has."""
-    weights = None if isinstance(weights, str) and weights == "equal" else weights
+    if _asks_for_equal(weights):
+        return scenarios.weighted(None)
     if isinstance(weights, str):
-        given = numbers(table.attribute(weights))
-        return scenarios.with_weights(given[table.scenarios.labels.get_indexer(scenarios.labels)])
-    if weights is None or len(weights) == len(scenarios):
+        everywhere = numbers(table.attribute(weights))
+    elif len(weights) == len(scenarios):
         return scenarios.weighted(weights)
-    everywhere = table.scenarios.weighted(weights).weights
+    else:
+        everywhere = table.scenarios.weighted(weights).weights
     return scenarios.with_weights(everywhere[table.scenarios.labels.get_indexer(scenarios.labels)])
 
 

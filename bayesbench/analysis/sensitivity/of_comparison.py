@@ -78,7 +78,7 @@ def _weights(fit: "Comparison") -> Mapping[str, Any]:
     contrast, scenarios = fit.contrast, fit.contrast.scenarios
     if not contrast.replicated:
         raise NotApplicableError("the population rows are unweighted")
-    options = reweightings(scenarios.factors, scenarios.weights, scenarios.labels)
+    options = reweightings(scenarios)
     current = dict(zip(scenarios.labels, scenarios.weights, strict=True))
     moments, extra = contrast.moments, {}
     if np.ptp(moments.count):
@@ -209,8 +209,8 @@ class Refit:
             )
         if "leave_out" in changes:
             gone = changes["leave_out"]
-            positions = contrast.scenarios.locate(gone if isinstance(gone, list | set) else [gone])
-            contrast = contrast.only(~np.isin(np.arange(len(contrast.scenarios)), positions))
+            gone = gone if isinstance(gone, list | set) else [gone]
+            contrast = contrast.only(~contrast.scenarios.mask(gone))
         if "replicates" in changes:
             contrast = _without_influential(contrast, changes["replicates"])
         return contrast

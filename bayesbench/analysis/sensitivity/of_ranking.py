@@ -35,7 +35,7 @@ def _weights(ranking: "Ranking") -> Mapping[str, Any]:
     if ranking.field.target != "fixed":
         raise NotApplicableError("the population's ranking is unweighted")
     scenarios = ranking.field.runs.scenarios
-    if not (options := reweightings(scenarios.factors, scenarios.weights, scenarios.labels)):
+    if not (options := reweightings(scenarios)):
         level = ranking.field.sign * ranking.field.scenario_means.mean(axis=1)
         harder, current = level < np.median(level), scenarios.weights
         halves = {

@@ -79,9 +79,7 @@ class Tipping:
             raise ValueError("Tipping points concern the fixed row, which needs replicates.")
         members = choices.groups(contrast.scenarios.factors) if groups is None else {}
         for name, labels in (groups or {}).items():
-            members[name] = np.isin(
-                np.arange(len(contrast.scenarios)), contrast.scenarios.locate(labels)
-            )
+            members[name] = contrast.scenarios.mask(labels)
         for kind in kinds:
             before = self._conclude(kind, contrast, contrast.weights)
             found = (
