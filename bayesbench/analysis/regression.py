@@ -108,18 +108,16 @@ class Regression:
         A term is credited with the fall in residual variance when it joins all terms that do
         not contain it, as a share of the variance with no factors.
         """
-        spans = {
-            term: span for term, span in self.factors.spec.term_slices.items() if str(term) != "1"
-        }
+        terms = self.factors.coding.terms
         everything = np.ones(len(self.factors.terms), dtype=bool)
         nested = {}
-        for term, span in spans.items():
+        for term, (factors, span) in terms.items():
             including = everything.copy()
-            for other, other_span in spans.items():
-                including[other_span] = not set(other.factors) > set(term.factors)
+            for other_factors, other_span in terms.values():
+                including[other_span] = not other_factors > factors
             without = including.copy()
             without[span] = False
-            nested[str(term)] = without, including
+            nested[term] = without, including
         intercept = np.arange(len(everything)) == 0
         nested["all"] = intercept, everything
         total = self._classical(intercept).tau2

@@ -12,6 +12,12 @@ CHAINS = 64
 VARIANTS = 10_000
 CANDIDATES = 2_000
 
+# A formula may come from a shared file, and expanding one takes exponential time.
+FORMULA_LENGTH = 2_000
+FORMULA_TERMS = 2_000
+INTERACTION_ORDER = 8
+SPLINE_DEGREE = 30
+
 # Parquet files with more values than this are read in batches, and stay on disk.
 VALUES_AT_ONCE = 60_000_000
 BATCH_ROWS = 1_000_000

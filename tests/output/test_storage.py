@@ -110,12 +110,10 @@ def test_damaged_and_newer_files_get_clear_errors(results, tmp_path):
         bb.load(path)
 
 
-@pytest.mark.parametrize(
-    "formula", ["I(__import__('os').getcwd())", "np.load(n)", "I(n.__class__)"]
-)
-def test_a_formula_cannot_run_code(formula):
-    with pytest.raises(ValueError, match="may use only columns"):
-        bb.example_study().compare("huber", "ols", factors=formula)
+def test_loading_evaluates_no_formula(results, tmp_path, monkeypatch):
+    results["comparison"].save(tmp_path / "fit.nc")
+    monkeypatch.delattr("bayesbench.data.formula.Formula.coded")
+    assert bb.load(tmp_path / "fit.nc").summary().equals(results["comparison"].summary())
 
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)

@@ -1,0 +1,177 @@
+"""Wilkinson formulas over scenario factors, with a bound on what one may cost.
+
+formulaic expands the terms and codes the categories. It is handed finished values, and never an
+expression to evaluate; see `bayesbench.data.expressions`.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import formulaic
+import numpy as np
+import pandas as pd
+from formulaic.parser import DefaultFormulaParser
+from formulaic.parser.types import ASTNode, Factor, Term
+
+from bayesbench.data import limits
+from bayesbench.data.arrays import Floats
+from bayesbench.data.expressions import Expression, Learned
+
+
+class Formula:
+    """The right-hand side of a formula. Making it checks the text and computes nothing.
+
+    Attributes
+    ----------
+    columns
+        The names of the columns that it reads, sorted.
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        _require_small("characters", len(text), limits.FORMULA_LENGTH)
+        with self._explained():
+            expansion = _expansion(DefaultFormulaParser().get_ast(text))
+        _require_small("terms", expansion, limits.FORMULA_TERMS)
+        with self._explained():
+            parsed = formulaic.Formula(text)
+        if not isinstance(parsed, formulaic.SimpleFormula) or "1" not in map(str, parsed):
+            raise ValueError(
+                "factors takes the right-hand side of a formula, with its intercept, such "
+                f"as 'n * errors', not '{text}'."
+            )
+        order = max(len(term.factors) for term in parsed)
+        _require_small("factors in one interaction", order, limits.INTERACTION_ORDER)
+        factors = {factor.expr: factor.eval_method for term in parsed for factor in term.factors}
+        try:
+            self._expressions = {
+                name: Expression(name) for name, kind in factors.items() if kind.value == "python"
+            }
+        except (SyntaxError, RecursionError, TypeError) as error:
+            raise self._unusable(error) from error
+        self._plain = [name for name, kind in factors.items() if kind.value == "lookup"]
+        self._terms = [Term(map(_looked_up, term.factors)) for term in parsed]
+        self.columns = sorted(
+            set(self._plain).union(*(x.columns for x in self._expressions.values()))
+        )
+
+    def _unusable(self, error: Exception) -> ValueError:
+        cause = "It is nested too deeply." if isinstance(error, RecursionError) else str(error)
+        return ValueError(
+            f"Cannot use the formula '{self.text}': {cause.partition(chr(10))[0]} Write it like "
+            "'log(n) * errors', with backticks around names that have spaces."
+        )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # formulaic reports a bad formula through many exception types
+            raise self._unusable(error) from error
+
+    def _values(self, settings: pd.DataFrame, learned: dict[str, Learned]) -> dict[str, Any]:
+        return {name: settings[name] for name in self._plain} | {
+            name: expression(settings, learned.setdefault(name, {}))
+            for name, expression in self._expressions.items()
+        }
+
+    def coded(self, settings: pd.DataFrame) -> "Coding":
+        """Build the design matrix for ``settings``, which has a row for each scenario."""
+        learned: dict[str, Learned] = {}
+        values = self._values(settings, learned)
+        widths = {name: _width(x) for name, x in values.items()}
+        columns = sum(
+            math.prod(widths.get(factor.expr, 1) for factor in term.factors) for term in self._terms
+        )
+        _require_small("columns, counting every level", columns, limits.FORMULA_TERMS)
+        limits.require_room(columns * len(settings), "The formula's matrix", "Use fewer terms.")
+        with self._explained(), np.errstate(all="ignore"):
+            built = formulaic.SimpleFormula(self._terms).get_model_matrix(
+                settings[[]], context=values, output="numpy", na_action="ignore"
+            )
+            matrix = np.asarray(built, dtype=float)
+        return Coding(self, matrix, built.model_spec, learned)
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """A formula's design matrix, and what it takes to code other settings in the same way."""
+
+    formula: Formula
+    matrix: Floats
+    spec: Any
+    learned: dict[str, Learned]
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each column of the matrix."""
+        return list(self.spec.column_names)
+
+    @property
+    def terms(self) -> dict[str, tuple[frozenset[str], slice]]:
+        """Each term but the intercept, with its factors and its columns."""
+        return {
+            str(term): (frozenset(factor.expr for factor in term.factors), span)
+            for term, span in self.spec.term_slices.items()
+            if str(term) != "1"
+        }
+
+    def at(self, settings: pd.DataFrame) -> Floats:
+        """The matrix for settings that need not have been run."""
+        values = self.formula._values(settings, self.learned)
+        for name, (_, state) in self.spec.encoder_state.items():
+            if "categories" in state and not set(values[name]) <= set(state["categories"]):
+                raise ValueError(
+                    f"The categorical factor '{name}' can be predicted only at levels that were "
+                    f"run: {', '.join(map(str, state['categories']))}."
+                )
+        with self.formula._explained(), np.errstate(all="ignore"):
+            return np.asarray(self.spec.get_model_matrix(settings[[]], context=values), dtype=float)
+
+
+def _looked_up(factor: Any) -> Any:
+    if factor.eval_method.value == "literal":
+        return factor
+    return Factor(factor.expr, eval_method="lookup")
+
+
+def _require_small(what: str, count: float, most: int) -> None:
+    if count > most:
+        raise ValueError(
+            f"The formula has over {most:,} {what}, which is the limit. Use fewer factors or "
+            "interactions, or treat a factor with many levels as a number."
+        )
+
+
+def _expansion(node: Any) -> float:
+    """A bound on the terms that expanding this part of a formula visits, found without doing so."""
+    if not isinstance(node, ASTNode):
+        return 1
+    sizes = [_expansion(argument) for argument in node.args]
+    match node.operator.symbol:
+        case "*":
+            size = sum(sizes) + math.prod(sizes)
+        case ":":
+            size = math.prod(sizes)
+        case "**" | "^":
+            power = str(node.args[1])
+            small = power.isdecimal() and int(power) <= limits.INTERACTION_ORDER
+            size = sizes[0] ** int(power) + sum(sizes) if small else math.inf
+        case _:
+            size = sum(sizes)
+    return size if size <= limits.FORMULA_TERMS else math.inf
+
+
+def _width(values: Any) -> int:
+    """The most columns that one factor's values can become."""
+    if isinstance(values, Mapping):
+        return len(values)
+    if np.ndim(values) > 1:
+        return int(np.shape(values)[1])
+    marked = getattr(values, "__formulaic_metadata__", None)
+    if (marked and marked.kind.value == "categorical") or np.asarray(values).dtype.kind in "OUT":
+        return len(set(values))
+    return 1
