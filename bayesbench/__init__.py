@@ -3,46 +3,45 @@
 Names are imported on first use, so ``import bayesbench`` costs nothing.
 """
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
-from bayesbench import lazy
-
-__version__ = "0.1.1"
+from bayesbench.base.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from bayesbench import classical
-    from bayesbench.analysis.calibration.result import Calibration, calibrate
-    from bayesbench.analysis.comparison import Comparison
-    from bayesbench.analysis.performance import Performance, performance
-    from bayesbench.analysis.planning.plan import Plan
-    from bayesbench.analysis.ranking.result import Ranking
-    from bayesbench.analysis.result import Table
-    from bayesbench.analysis.sensitivity.sweep import Sensitivity
-    from bayesbench.analysis.summaries import compare_summaries
-    from bayesbench.data.design import Fallback
+    from bayesbench.api.calibration import Calibration, calibrate
+    from bayesbench.api.comparison import Comparison
+    from bayesbench.api.loading import load
+    from bayesbench.api.performance import Performance, performance
+    from bayesbench.api.plan import Plan
+    from bayesbench.api.ranking import Ranking
+    from bayesbench.api.result import Table
+    from bayesbench.api.sensitivity import Sensitivity
+    from bayesbench.api.study import Study, example_path, example_study
+    from bayesbench.api.summaries import compare_summaries
+    from bayesbench.data.failures import Fallback
     from bayesbench.models.priors import Prior
     from bayesbench.models.spec import Model
-    from bayesbench.output.storage import load
-    from bayesbench.study import Study, example_path, example_study
 
 _HOMES = {
-    "Calibration": "analysis.calibration.result",
-    "Comparison": "analysis.comparison",
-    "Fallback": "data.design",
+    "Calibration": "api.calibration",
+    "Comparison": "api.comparison",
+    "Fallback": "data.failures",
     "Model": "models.spec",
-    "Performance": "analysis.performance",
-    "Plan": "analysis.planning.plan",
+    "Performance": "api.performance",
+    "Plan": "api.plan",
     "Prior": "models.priors",
-    "Ranking": "analysis.ranking.result",
-    "Sensitivity": "analysis.sensitivity.sweep",
-    "Study": "study",
-    "Table": "analysis.result",
-    "calibrate": "analysis.calibration.result",
-    "compare_summaries": "analysis.summaries",
-    "example_path": "study",
-    "example_study": "study",
-    "load": "output.storage",
-    "performance": "analysis.performance",
+    "Ranking": "api.ranking",
+    "Sensitivity": "api.sensitivity",
+    "Study": "api.study",
+    "Table": "api.result",
+    "calibrate": "api.calibration",
+    "compare_summaries": "api.summaries",
+    "example_path": "api.study",
+    "example_study": "api.study",
+    "load": "api.loading",
+    "performance": "api.performance",
 }
 
 __all__ = [
@@ -69,9 +68,9 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     if name == "classical":
-        return lazy.load("bayesbench.classical")
+        return importlib.import_module("bayesbench.classical")
     if name in _HOMES:
-        return getattr(lazy.load(f"bayesbench.{_HOMES[name]}"), name)
+        return getattr(importlib.import_module(f"bayesbench.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'bayesbench' has no attribute '{name}'")
 
 

@@ -5,9 +5,10 @@ import gc
 import re
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 import bayesbench as bb
+from bayesbench.base import options as names
 
 _STUDY_OPTIONS = (
     "score", "better", "method", "scenario", "replicate", "weights", "failures", "paired",
@@ -34,7 +35,7 @@ def _add_study_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the study").add_argument
     switch = argparse.BooleanOptionalAction
     add("--score", required=True, metavar="COLUMN", help="the column of scores")
-    add("--better", required=True, choices=["higher", "lower"], help="which scores are better")
+    add("--better", required=True, choices=get_args(names.Better), help="which scores are better")
     add("--method", default="method", metavar="COLUMN", help="names the method (default: method)")
     add("--scenario", type=_columns, metavar="A,B", help="the columns that define a scenario")
     add("--replicate", type=_columns, metavar="A,B", help="the columns that name a replicate")
@@ -71,14 +72,12 @@ def _study(arguments: argparse.Namespace) -> "bb.Study":
     )
 
 
-def _pick(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in names}
+def _pick(arguments: argparse.Namespace, *wanted: str) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in wanted}
 
 
 def _show(result: Any, form: str, **options: Any) -> str:
-    from bayesbench.output.export import export
-
-    return export(result, form, **options)
+    return str(getattr(result, f"to_{form}")(**options))
 
 
 def _add_compare(parser: argparse.ArgumentParser) -> None:
@@ -87,11 +86,11 @@ def _add_compare(parser: argparse.ArgumentParser) -> None:
     add("a", help="the method that verdicts speak of")
     add("b", help="the method that it is compared with")
     add("--margin", type=float, help="the largest contrast that counts as equivalent")
-    add("--scale", choices=["difference", "ratio"], default="difference")
+    add("--scale", choices=get_args(names.ScaleName), default="difference")
     add("--factors", metavar="FORMULA", help="scenario factors that may explain the contrast")
-    add("--effects", choices=["adaptive", "normal"], default="adaptive")
-    add("--likelihood", choices=["auto", "normal", "binary", "student"], default="auto")
-    add("--sampler", choices=["auto", "nuts"], default="auto")
+    add("--effects", choices=get_args(names.EffectsName), default="adaptive")
+    add("--likelihood", choices=get_args(names.LikelihoodName), default="auto")
+    add("--sampler", choices=get_args(names.SamplerName), default="auto")
     add("--draws", type=int, default=1000, help="per chain (default: 1000)")
     add("--chains", type=int, default=4, help="(default: 4)")
     _add_level_and_seed(parser)
@@ -110,9 +109,9 @@ def _add_ranking_options(parser: argparse.ArgumentParser) -> None:
     _add_study_options(parser)
     add = parser.add_argument
     add("--methods", type=_columns, metavar="A,B", help="the methods to rank (default: all)")
-    add("--target", choices=["fixed", "population"], default="fixed")
-    add("--scale", choices=["difference", "ratio"], default="difference")
-    add("--ties", choices=["fractional", "separate", "among_best"], default="fractional")
+    add("--target", choices=get_args(names.RankTarget), default="fixed")
+    add("--scale", choices=get_args(names.ScaleName), default="difference")
+    add("--ties", choices=get_args(names.TiesName), default="fractional")
     add("--tolerance", type=float, default=0.0, help="scores this close are tied, for wins")
     add("--cost", metavar="COLUMN", help="a column of costs, such as run times")
     add("--margin", type=float, help="the largest difference that does not matter")
@@ -122,7 +121,7 @@ def _add_ranking_options(parser: argparse.ArgumentParser) -> None:
 def _add_rank(parser: argparse.ArgumentParser) -> None:
     _add_ranking_options(parser)
     tables = ["summary", "contrasts", "scenarios", "winner", "aggregates", "costs"]
-    tables += [f"wins-by-{unit}" for unit in ("replicate", "run", "scenario")]
+    tables += [f"wins-by-{unit}" for unit in get_args(names.WinUnit)]
     parser.add_argument("--table", choices=tables, default="summary", help="(default: summary)")
     _add_format(parser)
     parser.set_defaults(run=_rank)
@@ -185,10 +184,10 @@ def _add_calibrate(parser: argparse.ArgumentParser) -> None:
     add("--confidence", type=float, default=0.95, help="of the guarantee (default: 0.95)")
     add(
         "--rule",
-        choices=["fixed_sequence", "bonferroni", "band", "point"],
+        choices=get_args(names.CutoffRule),
         default="fixed_sequence",
     )
-    add("--reject", choices=["above", "below"], default="above")
+    add("--reject", choices=get_args(names.RejectSide), default="above")
     add("--validation", metavar="FILE", help="statistics from an independent null simulation")
     add("--alternative", metavar="FILE", help="statistics under an alternative")
     _add_level_and_seed(parser)

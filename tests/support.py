@@ -68,6 +68,11 @@ def row(fit, target="fixed", approach="classical", **options):
     return fit.summary(**options).loc[(target, approach)]
 
 
+def draws(fit, name):
+    """One quantity's draws, chain after chain."""
+    return fit.posterior[name].to_numpy().ravel()
+
+
 def words(result):
     """Printed output with its line breaks removed."""
     return " ".join(str(result).split())

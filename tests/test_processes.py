@@ -18,12 +18,12 @@ from tests.support import fit_differences, study_from
 
 SCRIPT = (
     "import bayesbench as bb; print(bb.example_study().compare('huber', 'ols', "
-    "seed=1).draws_of('tau').mean())"
+    "seed=1).posterior['tau'].to_numpy().mean())"
 )
 
 
 def tau(seed):
-    return bb.example_study().compare("huber", "ols", seed=seed).draws_of("tau").mean()
+    return bb.example_study().compare("huber", "ols", seed=seed).posterior["tau"].to_numpy().mean()
 
 
 @pytest.mark.filterwarnings("ignore:This process.*is multi-threaded:DeprecationWarning")
@@ -34,8 +34,10 @@ def test_threads_and_processes_agree(kind):
     with (ProcessPoolExecutor if context else ThreadPoolExecutor)(2, **context) as pool:
         assert list(pool.map(tau, range(3))) == expected
         fit = bb.example_study().compare("huber", "ols", seed=1)
-        assert fit.sensitivity(effects=True, executor=pool).rows.equals(
-            fit.sensitivity(effects=True).rows
+        assert (
+            fit.sensitivity(effects=True, executor=pool)
+            .summary()
+            .equals(fit.sensitivity(effects=True).summary())
         )
 
 
@@ -75,12 +77,50 @@ def test_an_install_with_nowhere_to_cache(tmp_path):
     assert process.communicate()[0] == f"{tau(1)}\n"
 
 
-def test_a_file_left_open_is_still_flushed_at_exit(tmp_path):
-    """Imports steer the garbage collector for speed; disabling or freezing it would lose this."""
-    path = tmp_path / "log.txt"
-    opened = f"def cycle(): pass\nlog = open({str(path)!r}, 'w'); log.write('kept')\n"
-    start(opened + SCRIPT).communicate()
-    assert path.read_text() == "kept"
+def test_the_library_leaves_the_interpreter_alone():
+    """It steers no collector, replaces no import, and keeps the filters that its imports add."""
+    script = """
+import gc, sys, warnings
+
+class Meddler:
+    def find_spec(self, name, *_):
+        if name in {"duckdb", "numba", "pymc"}:
+            assert gc.isenabled(), name
+            warnings.filterwarnings("ignore", f"added while importing {name}")
+
+sys.meta_path.insert(0, Meddler())
+before = gc.get_threshold(), gc.get_freeze_count()
+import bayesbench as bb
+
+fit = bb.example_study().compare("huber", "ols", seed=1)
+str(fit)
+assert not [name for name in sys.modules if name.startswith(("arviz", "xarray"))]
+fit.to_pymc()
+assert (gc.get_threshold(), gc.get_freeze_count()) == before
+patterns = [x[1].pattern for x in warnings.filters if hasattr(x[1], "pattern")]
+assert not [x for x in patterns if "ArviZ" in x]
+print(sorted(x.split()[-1] for x in patterns if x.startswith("added")))
+"""
+    printed, errors = start(script).communicate()
+    assert printed == "['duckdb', 'numba', 'pymc']\n", errors
+    assert "ArviZ" not in errors
+
+
+def test_a_cache_left_by_another_release_is_not_read(tmp_path):
+    """numba would unpickle its index, and fail on the argument's type, which has a new name."""
+    for release, kind in (("0.1", "Before"), ("0.10", "Afterwards")):
+        (tmp_path / "kernels.py").write_text(f"""
+import typing
+from bayesbench.models import compiling
+compiling.__version__ = "{release}"
+{kind} = typing.NamedTuple("{kind}", [("x", float)])
+@compiling.kernel
+def double(given):
+    return 2 * given.x
+print(double({kind}(2.0)))
+""")
+        printed, errors = start("import kernels", tmp_path).communicate()
+        assert printed == "4.0\n", errors
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")

@@ -1,1 +1,1 @@
-"""Comparison, ranking, performance, sensitivity, planning and calibration."""
+"""One folder for each analysis, and the engines for sensitivity and planning."""

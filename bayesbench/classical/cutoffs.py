@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from bayesbench.base.arrays import Floats
 from bayesbench.classical.planning import smallest
-from bayesbench.data.arrays import Floats
 
 
 def upper_bound(positives: ArrayLike, runs: ArrayLike, confidence: float) -> Floats:

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from bayesbench.data import checks
-from bayesbench.data.arrays import Floats
+from bayesbench.base import checks
+from bayesbench.base.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,10 @@ class Interval:
         return float(2 * special.stdtr(self.df, -abs(self.estimate) / self.se))
 
 
-# An interval at any level.
-Recipe = Callable[[float], Interval]
+# A way of making limits, already applied to the data: it gives the interval at any level.
+Procedure = Callable[[float], Interval]
+Bounds = tuple[float, float]
+UNBOUNDED: Bounds = (-np.inf, np.inf)
 
 
 def critical(level: float, df: ArrayLike = np.inf) -> Floats:
@@ -44,12 +45,35 @@ def critical(level: float, df: ArrayLike = np.inf) -> Floats:
     return np.asarray(special.stdtrit(df, (1 + checks.share("level", level)) / 2))
 
 
-def t_interval(
-    estimate: SupportsFloat, se: SupportsFloat, df: float, level: float, name: str
-) -> Interval:
-    """Return ``estimate`` plus and minus ``t(df)`` standard errors."""
-    centre, half = float(estimate), float(critical(level, df)) * float(se)
-    return Interval(centre, float(se), centre - half, centre + half, level, name, float(df))
+def t_limits(
+    estimate: ArrayLike, se: ArrayLike, df: ArrayLike, level: float
+) -> tuple[Floats, Floats]:
+    r"""Return :math:`\hat\theta \pm t_\nu \, SE`, for numbers or arrays of them."""
+    half = critical(level, df) * np.asarray(se)
+    return np.subtract(estimate, half), np.add(estimate, half)
+
+
+@dataclass(frozen=True)
+class StudentT:
+    """The procedure behind every t interval.
+
+    Two departures from the textbook are this package's own. One limit is stretched so that the
+    interval also holds the one corrected for ``bias``, and both are cut at ``bounds``.
+    """
+
+    estimate: float
+    se: float
+    df: float
+    name: str
+    bias: float = 0.0
+    bounds: Bounds = UNBOUNDED
+
+    def __call__(self, level: float) -> Interval:
+        lower, upper = t_limits(self.estimate, self.se, self.df, level)
+        least = max(float(lower) - max(self.bias, 0), self.bounds[0])
+        most = min(float(upper) - min(self.bias, 0), self.bounds[1])
+        estimate, se, df = float(self.estimate), float(self.se), float(self.df)
+        return Interval(estimate, se, least, most, level, self.name, df)
 
 
 def satterthwaite(variances: ArrayLike, df: ArrayLike) -> Floats:
@@ -58,6 +82,8 @@ def satterthwaite(variances: ArrayLike, df: ArrayLike) -> Floats:
     .. math:: \nu = (\sum a_s)^2 / \sum (a_s^2 / \nu_s)
     """
     terms = np.asarray(variances, dtype=float)
+    if len(terms) == 1:  # exactly, without the rounding of two reciprocals
+        return np.asarray(np.broadcast_to(df, terms.shape)[0], dtype=float)
     total = terms.sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         combined = 1 / np.where(terms > 0, (terms / total) ** 2 / df, 0.0).sum(axis=0)

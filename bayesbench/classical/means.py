@@ -1,15 +1,21 @@
-"""Intervals for mean contrasts: in one scenario, over a fixed set, and over a population."""
+"""Intervals for mean contrasts: in one scenario, over a fixed set, and over a population.
 
-from dataclasses import dataclass
+`mean_t`, `population_t` and `prediction_t` are the formulas. The public functions below check
+their arguments and call them, and so does every summary.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from bayesbench.classical.interval import Interval, same_length, satterthwaite, t_interval, vector
-from bayesbench.data import checks
-from bayesbench.data.arrays import Floats
+from bayesbench.base import checks
+from bayesbench.base.arrays import Floats
+from bayesbench.classical.interval import Interval, StudentT, same_length, satterthwaite, vector
+from bayesbench.classical.variances import SamplingVariance, effective_count, weighted_variance
 
 
 @dataclass(frozen=True)
@@ -34,18 +40,48 @@ class Equivalence:
     interval: Interval
 
 
-def effective_count(count: ArrayLike, test_share: float | None) -> Floats:
-    r"""Return the number of independent replicates that overlapping splits are worth.
+def mean_t(
+    estimate: float, parts: Sequence[SamplingVariance], name: str, *, independent: bool = True
+) -> StudentT:
+    r"""The t for a weighted mean, or for the difference of two unpaired ones.
 
-    With a share :math:`q` held out, the mean of :math:`n` splits has variance
-    :math:`s^2 (1/n + q/(1-q))` (Nadeau and Bengio 2003).
+    .. math:: \hat\theta \pm t_\nu \sqrt{\sum V_j}
+
+    Each part is a :math:`V_j`, and :math:`\nu` is Welch and Satterthwaite's. If the parts are not
+    ``independent`` estimates, because one is borrowed from the other, it is their smallest.
     """
-    splits = np.asarray(count, dtype=float)
-    if test_share is None:
-        return splits
-    return np.asarray(
-        splits / (1 + splits * checks.share("test_share", test_share) / (1 - test_share))
-    )
+    values, df = [part.value for part in parts], [part.df for part in parts]
+    combined = float(satterthwaite(values, df)) if independent else min(df)
+    return StudentT(estimate, float(np.sqrt(sum(values))), combined, name)
+
+
+def population_t(means: Floats, common: Sequence[tuple[float, float]] = ()) -> StudentT:
+    r"""The t for the mean of the population that the scenarios were drawn from.
+
+    .. math:: \bar d \pm t_{S-1} \, s / \sqrt{S}
+
+    Error ``common`` to all scenarios does not show in :math:`s`. We add each such variance, given
+    with its degrees of freedom.
+    """
+    se = means.std(ddof=1) / np.sqrt(len(means))
+    return _across(means, float(se), common, "scenario t")
+
+
+def prediction_t(values: Floats, common: Sequence[tuple[float, float]] = ()) -> StudentT:
+    r"""The t for one more value from the same population; ``common`` is as in `population_t`.
+
+    .. math:: \bar d \pm t_{n-1} \, s \sqrt{1 + 1/n}
+    """
+    se = values.std(ddof=1) * np.sqrt(1 + 1 / len(values))
+    return _across(values, float(se), common, "t prediction")
+
+
+def _across(
+    values: Floats, se: float, common: Sequence[tuple[float, float]], name: str
+) -> StudentT:
+    variances, df = zip((se**2, len(values) - 1.0), *common, strict=True)
+    combined = min(float(satterthwaite(variances, df)), max(df))
+    return StudentT(float(values.mean()), float(np.sqrt(sum(variances))), combined, name)
 
 
 def paired_t(
@@ -82,9 +118,10 @@ def paired_t(
         if (unpaired := first.var() + second.var()) > 0:
             saved = float(1 - differences.var() / unpaired)
     count, sd = len(differences), float(differences.std(ddof=1))
-    se = sd / float(np.sqrt(effective_count(count, test_share)))
+    error = sd**2 / effective_count([count], test_share)
+    variance = weighted_variance(np.ones(1), error, np.array([count - 1.0]))
     name = "paired t" if test_share is None else "corrected t"
-    interval = t_interval(differences.mean(), se, count - 1, level, name)
+    interval = mean_t(float(differences.mean()), [variance], name)(level)
     return PairedInterval(**vars(interval), sd=sd, variance_saved=saved)
 
 
@@ -120,10 +157,9 @@ def weighted_t(
     if (weight < 0).any() or not weight.any():
         raise ValueError("weights must be 0 or more, and not all 0.")
     weight = weight / weight.sum()
-    terms = weight**2 * sd**2 / count
-    df = np.inf if normal else float(satterthwaite(terms, count - 1))
-    name = "weighted normal" if normal else "weighted t"
-    return t_interval(float(weight @ mean), np.sqrt(terms.sum()), df, level, name)
+    variance = weighted_variance(weight, sd**2 / count, count - 1)
+    interval = mean_t(float(weight @ mean), [variance], "weighted t")
+    return (replace(interval, df=np.inf, name="weighted normal") if normal else interval)(level)
 
 
 def scenario_t(means: ArrayLike, level: float = 0.95) -> Interval:
@@ -137,9 +173,7 @@ def scenario_t(means: ArrayLike, level: float = 0.95) -> Interval:
     >>> round(result.lower, 4), round(result.upper, 4)
     (-0.0105, 0.0405)
     """
-    mean = vector("means", means)
-    se = mean.std(ddof=1) / np.sqrt(len(mean))
-    return t_interval(mean.mean(), se, len(mean) - 1, level, "scenario t")
+    return population_t(vector("means", means))(level)
 
 
 def new_replicate(differences: ArrayLike, level: float = 0.95) -> Interval:
@@ -152,7 +186,7 @@ def new_replicate(differences: ArrayLike, level: float = 0.95) -> Interval:
     >>> round(new_replicate([0.01, 0.03, 0.02, 0.04]).upper, 4)
     0.0709
     """
-    return _prediction(vector("differences", differences), level)
+    return prediction_t(vector("differences", differences))(level)
 
 
 def new_scenario(means: ArrayLike, level: float = 0.95) -> Interval:
@@ -165,12 +199,7 @@ def new_scenario(means: ArrayLike, level: float = 0.95) -> Interval:
     >>> round(new_scenario([-0.02, 0.0, 0.01, 0.02, 0.03, 0.05]).upper, 4)
     0.0824
     """
-    return _prediction(vector("means", means), level)
-
-
-def _prediction(values: Floats, level: float) -> Interval:
-    se = values.std(ddof=1) * np.sqrt(1 + 1 / len(values))
-    return t_interval(values.mean(), se, len(values) - 1, level, "t prediction")
+    return prediction_t(vector("means", means))(level)
 
 
 def equivalence(result: Interval, margin: float) -> Equivalence:
@@ -187,7 +216,7 @@ def equivalence(result: Interval, margin: float) -> Equivalence:
     checks.positive("margin", margin)
     if result.level <= 0.5:
         raise ValueError(f"An equivalence test needs a level above 0.5, not {result.level}.")
-    inner = t_interval(result.estimate, result.se, result.df, 2 * result.level - 1, result.name)
+    inner = StudentT(result.estimate, result.se, result.df, result.name)(2 * result.level - 1)
     room = margin - abs(result.estimate)
     p_value = special.stdtr(result.df, -room / result.se) if result.se else room <= 0
     return Equivalence(

@@ -9,9 +9,10 @@ import scipy  # its optimize is slow to import, and this way loads on first use
 from numpy.typing import ArrayLike
 from scipy import special
 
-from bayesbench.classical.interval import Interval, same_length, t_interval, vector
-from bayesbench.data import checks
-from bayesbench.data.arrays import Floats
+from bayesbench.base import checks
+from bayesbench.base.arrays import Floats
+from bayesbench.base.options import TauEstimator
+from bayesbench.classical.interval import Interval, StudentT, same_length, vector
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ def random_effects(
     variances: ArrayLike,
     level: float = 0.95,
     *,
-    estimator: str = "reml",
+    estimator: TauEstimator = "reml",
     knapp_hartung: bool = True,
 ) -> RandomEffects:
     r"""Pool estimates with weights :math:`1 / (v_s + \tau^2)`.
@@ -135,7 +136,7 @@ def random_effects(
     >>> round(random_effects([0.1, 0.3, 0.8], [0.01, 0.01, 0.01]).tau2, 4)
     0.12
     """
-    checks.one_of("estimator", estimator, ["reml", "dersimonian_laird"])
+    checks.one_of("estimator", estimator, TauEstimator)
     y, v = _checked(estimates, variances)
     design, df = np.ones((len(y), 1)), len(y) - 1
     common = _fit(y, v, design, 0.0)
@@ -144,9 +145,9 @@ def random_effects(
     fit = _fit(y, v, design, tau2)
     mean, se = float(fit.coefficients[0]), float(np.sqrt(fit.covariance[0, 0]))
     if knapp_hartung:
-        limits = t_interval(mean, se * np.sqrt(fit.q / df), df, level, "Knapp-Hartung")
+        limits = StudentT(mean, se * np.sqrt(fit.q / df), df, "Knapp-Hartung")(level)
     else:
-        limits = t_interval(mean, se, np.inf, level, "random effects normal")
+        limits = StudentT(mean, se, np.inf, "random effects normal")(level)
 
     typical = float(df / common.trace_p)
     return RandomEffects(

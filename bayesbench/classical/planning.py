@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable
 
+from bayesbench.base import checks
 from bayesbench.classical.interval import critical
-from bayesbench.data import checks
 
 MOST_REPLICATES = 10**12
 

@@ -7,9 +7,9 @@ import numpy as np
 import scipy  # its optimize is slow to import, and this way loads on first use
 from numpy.typing import ArrayLike
 
+from bayesbench.base import checks
+from bayesbench.base.arrays import Floats
 from bayesbench.classical.interval import Interval, critical, vector
-from bayesbench.data import checks
-from bayesbench.data.arrays import Floats
 
 
 def wilson_limits(rate: ArrayLike, trials: ArrayLike, level: float) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from bayesbench.data.arrays import Floats, Ints
+from bayesbench.base.arrays import Floats, Ints
 from bayesbench.data.chunks import Chunks
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import scipy  # its optimize is slow to import, and this way loads on first use
 from scipy import special
 
+from bayesbench.base.arrays import Flags, Floats, Ints
 from bayesbench.classical.interval import Interval, critical
-from bayesbench.data.arrays import Flags, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesbench.data.arrays import Floats, Ints
+from bayesbench.base.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -21,14 +21,19 @@ class Packing:
 
     def cell(self, scenario: Ints, replicate: Ints, part: Ints) -> Ints:
         """Pack three codes."""
-        cell = scenario.astype(np.int64)
-        cell *= self.replicates
-        cell += replicate
-        return cell if self.parts == 1 else np.asarray(cell * self.parts + part)
+        return np.asarray(
+            (scenario.astype(np.int64) * self.replicates + replicate) * self.parts + part
+        )
 
     def scenario(self, cell: Ints) -> Ints:
         """Unpack the scenario."""
         return cell // (self.replicates * self.parts)
+
+    def codes(self, cell: Ints) -> tuple[Ints, Ints, Ints]:
+        """Unpack the scenario, the replicate and the part."""
+        whole, part = np.divmod(cell, self.parts)
+        scenario, replicate = np.divmod(whole, self.replicates)
+        return scenario, replicate, part
 
 
 class Cells(NamedTuple):

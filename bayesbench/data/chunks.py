@@ -18,7 +18,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from bayesbench.data.progress import progress
+from bayesbench.base.progress import progress
 
 Piece = TypeVar("Piece")
 Out = TypeVar("Out")

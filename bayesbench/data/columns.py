@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
-from bayesbench.data.arrays import Flags, Floats
-from bayesbench.data.checks import counted, unknown
+from bayesbench.base.arrays import Flags, Floats
+from bayesbench.base.checks import counted, unknown
 
 # An argument that takes no column, one column or several.
 Columns = str | Sequence[str] | None

@@ -1,74 +1,39 @@
 """What the user declared about a study."""
 
 from dataclasses import dataclass
-from numbers import Real
-from typing import TypeAlias
 
-from bayesbench.data import checks
-from bayesbench.data.arrays import Label
-
-
-@dataclass(frozen=True)
-class Fallback:
-    """The failure policy that gives a failed run another method's score on the same data set.
-
-    Examples
-    --------
-    >>> Fallback("ols")
-    Fallback(method='ols')
-    """
-
-    method: Label
-
-
-FailurePolicy: TypeAlias = str | float | Fallback | None
+from bayesbench.base import checks
+from bayesbench.base.options import Better
+from bayesbench.data.failures import STOP, FailurePolicy
 
 
 @dataclass(frozen=True, kw_only=True)
 class Design:
-    """The arguments of `Study` other than the data and weights, checked.
-
-    Only `performance` sets the last four. ``statistic`` is what is compared in each scenario:
-    the scores' "mean", "sd" or "root_mean", their mean's squared "distance" from ``aim``, or
-    the mean of "influence" values. ``aim_variance`` is a score's variance when on aim, if known.
-    ``caveat`` is a sentence that every analysis must print.
-    """
+    """The arguments of `Study` other than the data and weights, checked."""
 
     score: str
-    better: str
+    better: Better
     method: str = "method"
     scenario: tuple[str, ...] = ()
     replicate: tuple[str, ...] = ()
     within: tuple[str, ...] = ()
-    failures: FailurePolicy = None
+    failures: FailurePolicy = STOP
     paired: bool = True
     shared_seeds: bool | None = None
     test_share: float | None = None
     units: str | None = None
     notes: str | None = None
-    statistic: str = "mean"
-    aim: float = 0.0
-    aim_variance: float = 0.0
-    caveat: str | None = None
 
     def __post_init__(self) -> None:
-        checks.one_of("better", self.better, ["higher", "lower"])
+        checks.one_of("better", self.better, Better)
         checks.one_of("paired", self.paired, [True, False])
         checks.one_of("shared_seeds", self.shared_seeds, [None, True, False])
         if self.test_share is not None:
             checks.share("test_share", self.test_share)
-        if isinstance(self.failures, Real):
-            checks.number("failures", self.failures)
-        elif isinstance(self.failures, Fallback):
-            if not self.paired:
-                raise ValueError(
-                    "A Fallback takes another method's score on the same data set, which an "
-                    "unpaired study does not have. Use failures='drop', 'worst' or a number."
-                )
-        elif self.failures not in (None, "drop", "worst"):
+        if self.failures.other_methods and not self.paired:
             raise ValueError(
-                "failures must be 'drop', 'worst', a number or Fallback('other_method'), "
-                f"not {self.failures!r}."
+                "A Fallback takes another method's score on the same data set, which an "
+                "unpaired study does not have. Use failures='drop', 'worst' or a number."
             )
         if repeated := {name for name in self.columns if self.columns.count(name) > 1}:
             raise ValueError(

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from formulaic import transforms
 
-from bayesbench.data import checks, limits
+from bayesbench.base import checks, limits
 
 # What poly, bs, center and scale learned from the scenarios, so that new settings reuse it.
 Learned = dict[int, dict[str, Any]]
@@ -82,7 +82,13 @@ class Expression:
         self._quoted: dict[str, str] = {}
         self._transforms = 0
         source = _STRING_OR_NAME.sub(self._placeholder, text)
-        self._step = self._translate(ast.parse(source.strip(), mode="eval").body)
+        tree = ast.parse(source.strip(), mode="eval").body
+        if _depth(tree) > limits.EXPRESSION_DEPTH:
+            raise ValueError(
+                f"A factor is nested too deeply: the limit is {limits.EXPRESSION_DEPTH} levels. "
+                "Compute it as a column of the data."
+            )
+        self._step = self._translate(tree)
 
     def __call__(self, settings: pd.DataFrame, learned: Learned) -> Any:
         """Compute its value in each row of ``settings``."""
@@ -185,6 +191,13 @@ class Expression:
                 coding = _CODINGS[_dotted(function)]
                 return coding(**self._options(coding, arguments, keywords))
         raise self._refusal()
+
+
+def _depth(tree: ast.AST) -> int:
+    level, depth = [tree], 0
+    while level:
+        level, depth = [child for node in level for child in ast.iter_child_nodes(node)], depth + 1
+    return depth
 
 
 def _dotted(node: ast.expr) -> str:

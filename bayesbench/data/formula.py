@@ -16,8 +16,8 @@ import pandas as pd
 from formulaic.parser import DefaultFormulaParser
 from formulaic.parser.types import ASTNode, Factor, Term
 
-from bayesbench.data import limits
-from bayesbench.data.arrays import Floats
+from bayesbench.base import limits
+from bayesbench.base.arrays import Floats
 from bayesbench.data.expressions import Expression, Learned
 
 

@@ -9,10 +9,10 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from bayesbench.data.arrays import Ints, Label
-from bayesbench.data.checks import counted, unknown
+from bayesbench.base.arrays import Ints, Label
+from bayesbench.base.checks import counted, unknown
+from bayesbench.base.limits import require_few
 from bayesbench.data.columns import column
-from bayesbench.data.limits import require_few
 
 
 def encode(
@@ -54,7 +54,7 @@ def _encode_column(values: pd.Series, most: int, what: str) -> tuple[Ints, pd.In
         # An accent can be typed as one character or two; both spell the same label.
         composed = [normalize("NFC", x) if isinstance(x, str) else x for x in levels.tolist()]
         if len(set(composed)) < len(levels):
-            merged, levels = pd.factorize(pd.Index(composed))
+            merged, levels = pd.factorize(flat_index(composed))
             codes = merged[codes]
         levels = _as_typed(levels)
         keys = [_sort_key(level) for level in levels.tolist()]
@@ -93,6 +93,11 @@ def describe(combinations: pd.DataFrame) -> list[str]:
     """Write each row as ``n=20, errors=normal``."""
     parts = [[f"{name}={level}" for level in combinations[name]] for name in combinations]
     return [", ".join(row) for row in zip(*parts, strict=True)]
+
+
+def flat_index(labels: Iterable[Label]) -> pd.Index:
+    """An index with one entry for each label. pandas would spread tuples over several levels."""
+    return pd.Index(list(labels), tupleize_cols=False)
 
 
 def index_of(combinations: pd.DataFrame, name: str) -> pd.Index:

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bayesbench.data import limits
-from bayesbench.data.arrays import Ints, Label
+from bayesbench.base import limits
+from bayesbench.base.arrays import Ints, Label
 from bayesbench.data.cells import Cells, Packing, RepeatedKeyError
 from bayesbench.data.chunks import Chunks, InMemory
 from bayesbench.data.columns import column, numbers

@@ -1,20 +1,21 @@
 """Match methods' scores on their keys, apply the failure policy, and average nested parts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bayesbench.data import checks, limits
-from bayesbench.data.arrays import Flags, Floats, Ints, Label
+from bayesbench.base import checks, limits
+from bayesbench.base.arrays import Flags, Floats, Ints, Label
 from bayesbench.data.cells import Cells, Packing
 from bayesbench.data.chunks import Chunks, InMemory
-from bayesbench.data.design import Design, Fallback
+from bayesbench.data.design import Design
+from bayesbench.data.failures import STOP, FailedRows
 from bayesbench.data.moments import scenario_totals
 from bayesbench.data.runs import Rows, Runs, Tally
-from bayesbench.data.statistics import as_statistic
+from bayesbench.data.statistics import Centred
 from bayesbench.data.table import Scores
 
 _NO_CELL = np.iinfo(np.int64).max
@@ -61,8 +62,7 @@ class _Matcher:
 
     @classmethod
     def of(cls, table: Scores, methods: Sequence[Label]) -> "_Matcher":
-        policy = table.design.failures
-        fallback = table.locate([policy.method])[0] if isinstance(policy, Fallback) else None
+        fallback = next(iter(table.locate(table.design.failures.other_methods)), None)
         return cls(
             table.design,
             table.packing,
@@ -104,7 +104,7 @@ class _Matcher:
     def survey(self, lined: _Lined) -> _Survey:
         scenario, size = self.packing.scenario(lined.cell), self.packing.scenarios
         troubled, worst = lined.failed.any(axis=1), np.full(size, np.nan)
-        if self.design.failures == "worst":
+        if self.design.failures.needs_worst:
             np.fmin.at(worst, scenario, np.fmin.reduce(self.design.sign * lined.values, axis=1))
         stranded = (
             scenario[:0]
@@ -122,17 +122,12 @@ class _Matcher:
 
     def resolve(self, lined: _Lined, worst_gain: Floats) -> Rows:
         """A scenario with no finite score has no worst one: it stays NaN, and is removed."""
-        cell, values, failed, substitute = lined
-        policy = self.design.failures
+        cell, values, failed, fallback = lined
         if failed.any():
-            if policy == "drop":
-                failed = failed.any(axis=1, keepdims=True) if self.design.paired else failed
-                substitute = np.full(len(cell), np.nan)
-            elif policy == "worst":
-                substitute = self.design.sign * worst_gain[self.packing.scenario(cell)]
-            elif substitute is None:
-                substitute = np.full(len(cell), policy, dtype=float)
-            values = np.asfortranarray(np.where(failed, substitute[:, None], values))
+            worst = self.design.sign * worst_gain[self.packing.scenario(cell)]
+            rescue = np.full(len(cell), np.nan) if fallback is None else fallback
+            failures = FailedRows(values, failed, self.design.paired, worst, rescue)
+            values = np.asfortranarray(self.design.failures.resolve(failures))
         if self.packing.parts > 1:
             cell, unit = np.unique(cell // self.packing.parts, return_inverse=True)
             totals, counts = (
@@ -168,7 +163,25 @@ def match(table: Scores, methods: Sequence[Label]) -> Runs:
     runs = Runs(
         table, labels, table.scenarios, everywhere, survey.tally, chunks, counts.astype(np.int64)
     ).scored()
-    return runs if table.design.statistic == "mean" else as_statistic(runs)
+    return runs if table.statistic.per_replicate else _linearised(runs)
+
+
+def _linearised(runs: Runs) -> Runs:
+    """Replace scores by values whose scenario means are the table's statistic."""
+    if (runs.counts < 2).any():
+        raise ValueError(
+            f"{runs.design.score} needs two replicates of each method in each scenario, but "
+            f"scenario {checks.listing(runs.scenarios.labels[(runs.counts < 2).any(axis=1)])} "
+            "has one. Leave it out, or compare a per-replicate score such as mse."
+        )
+    mean, count = runs.means[runs.scenario], runs.counts[runs.scenario]
+    deviations = runs.values - mean
+    variance = runs.totals(deviations**2)[runs.scenario] / (count - 1)
+    rows = runs.rows._replace(
+        values=runs.statistic.linearised(Centred(deviations, mean, variance, count)),
+        deviations=deviations if runs.statistic.second_order else None,
+    )
+    return replace(runs, chunks=InMemory(rows))
 
 
 def failure_counts(methods: Sequence[Label], tally: Tally) -> str:
@@ -181,7 +194,7 @@ def failure_counts(methods: Sequence[Label], tally: Tally) -> str:
 
 def _require_remedy(table: Scores, methods: Sequence[Label], survey: _Survey) -> None:
     policy = table.design.failures
-    if policy is None and survey.tally.failed.any():
+    if policy == STOP and survey.tally.failed.any():
         first = table.name(survey.first_failure) if table.design.paired else ""
         columns = table.locate(methods)
         present = table.chunks.merged(lambda cells: sum(len(cells.rows(j)) for j in columns))
@@ -192,13 +205,13 @@ def _require_remedy(table: Scores, methods: Sequence[Label], survey: _Survey) ->
         )
         raise ValueError(
             f"Some scores are missing, NaN or infinite: {failure_counts(methods, survey.tally)}"
-            f"{first and f' (first at {first})'}.{unpaired * bool(absent)} Say what a failure "
+            f"{first and f' (first at {first})'}.{unpaired if absent else ''} Say what a failure "
             "means: failures='drop' (leave out the whole matched set), failures='worst' (the "
             "scenario's worst finite score), a number, or Fallback('other_method')."
         )
-    if isinstance(policy, Fallback) and survey.stranded.any():
+    if survey.stranded.any():
         raise ValueError(
-            f"The fallback '{policy.method}' has no score itself for "
+            f"The fallback '{policy.other_methods[0]}' has no score itself for "
             f"{checks.counted(int(survey.stranded.sum()), 'failed run')}, in scenario "
             f"{checks.listing(table.scenarios.labels[survey.stranded > 0])}. Fall back on a "
             "method that never fails, or use failures='drop', 'worst' or a number."

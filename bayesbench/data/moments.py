@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from bayesbench.data.arrays import ROUNDING, Flags, Floats, Ints
+from bayesbench.base.arrays import ROUNDING, Flags, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,11 @@ class Moments:
     def error(self) -> Floats:
         """The sampling variance of each mean."""
         return self.variance / self.count
+
+    @property
+    def se(self) -> Floats:
+        """The standard error of each mean; NaN if no scenario has replicates."""
+        return np.sqrt(self.error) if self.df.any() else np.full(len(self), np.nan)
 
     def take(self, scenarios: Ints | Flags) -> Self:
         """Select or reorder scenarios."""

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesbench.data.arrays import Flags, Floats, Label
-from bayesbench.data.checks import listing
+from bayesbench.base.arrays import Flags, Floats, Label
+from bayesbench.base.checks import listing
 from bayesbench.data.columns import column, fold, numbers
 from bayesbench.data.labels import encode, index_of
 from bayesbench.data.read import read_table
@@ -23,7 +23,7 @@ def statistics(
     data: object, scenario: Sequence[str], name: str | None, optional: bool = False
 ) -> dict[Label, Floats]:
     """One statistic per row. If ``optional``, the table need not have the scenario columns."""
-    frame = read_table(data, [*scenario, *[name or ""] * bool(name)])
+    frame = read_table(data, [*scenario, name] if name else scenario)
     if optional:
         scenario = [x for x in scenario if fold(x) in map(fold, frame.columns)]
     if name is None:

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayesbench.data.checks import listing
+from bayesbench.base.checks import listing
 from bayesbench.data.columns import fold
-from bayesbench.lazy import load
 
 _HEADER_SEARCH_ROWS = 50
 # Every cell is read as text. Only the fields that a short line lacks come back as null.
@@ -66,7 +65,8 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 
 def _read_delimited(path: Path) -> pd.DataFrame:
-    duckdb = load("duckdb")
+    import duckdb
+
     try:
         # Large buffers are the kind that pandas keeps, so the text is not copied.
         with duckdb.connect(config={"arrow_large_buffer_size": True}) as engine:

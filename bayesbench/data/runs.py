@@ -6,13 +6,14 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from bayesbench.caching import cached_property
-from bayesbench.data import limits
-from bayesbench.data.arrays import Flags, Floats, Ints, Label
+from bayesbench.base import limits
+from bayesbench.base.arrays import Flags, Floats, Ints, Label
+from bayesbench.base.caching import cached_property
 from bayesbench.data.chunks import Chunks, InMemory
 from bayesbench.data.design import Design
 from bayesbench.data.moments import scenario_totals
 from bayesbench.data.scenarios import Scenarios
+from bayesbench.data.statistics import Statistic
 from bayesbench.data.table import Scores
 
 
@@ -29,7 +30,7 @@ class Rows(NamedTuple):
 
     ``values`` is finite in a paired study. In an unpaired one, NaN marks "not run". ``seed``
     numbers the replicates of this chunk alone. ``deviations`` holds the centred raw scores if
-    ``values`` stands for a squared distance.
+    ``values`` stands for a second-order statistic.
     """
 
     scenario: Ints
@@ -63,6 +64,11 @@ class Runs:
     def design(self) -> Design:
         """What the user declared about the study."""
         return self.table.design
+
+    @property
+    def statistic(self) -> Statistic:
+        """What the scenario means of the values are."""
+        return self.table.statistic
 
     @property
     def near_at_hand(self) -> bool:
@@ -100,7 +106,7 @@ class Runs:
         """The scores of every row."""
         return self.rows.values
 
-    def totals(self, values: Floats) -> Floats:
+    def totals(self, values: Floats | Flags) -> Floats:
         """Sum one entry per row by scenario, skipping NaN."""
         return scenario_totals(values, self.scenario, len(self.scenarios))
 
@@ -121,7 +127,15 @@ class Runs:
     @cached_property
     def binary(self) -> bool:
         """Whether every score is 0 or 1."""
-        return self.design.statistic == "mean" and not self.ever(lambda x: np.abs(x * (1 - x)) > 0)
+        return self.statistic.per_replicate and not self.ever(lambda x: np.abs(x * (1 - x)) > 0)
+
+    def hidden_variance(self, columns: Sequence[int]) -> Floats:
+        """By scenario, the variance per replicate that these columns' values do not show."""
+        if not self.statistic.second_order:
+            return np.zeros(len(self.scenarios))
+        assert self.rows.deviations is not None
+        deviations, count = self.rows.deviations[:, list(columns)], self.counts[:, columns[0]]
+        return self.statistic.hidden_variance(deviations, self.totals, count)
 
     def mapped(self, function: Callable[[Rows], Floats]) -> "Runs":
         """Replace each row's values by a function of that row, with the same gaps."""
@@ -133,7 +147,7 @@ class Runs:
     def with_values(self, values: Floats) -> "Runs":
         """Replace the values of every row, and drop the rows and scenarios that are left empty."""
         rows = self.rows._replace(values=values, deviations=None)
-        counts = self.totals(1.0 * ~np.isnan(values)).astype(np.int64)
+        counts = self.totals(~np.isnan(values)).astype(np.int64)
         return replace(
             self, chunks=InMemory(rows.take(~np.isnan(values).all(axis=1))), counts=counts
         ).scored()

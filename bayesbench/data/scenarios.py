@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from bayesbench.caching import cached_property
-from bayesbench.data import checks
-from bayesbench.data.arrays import Flags, Floats, Ints, Label
+from bayesbench.base import checks
+from bayesbench.base.arrays import Flags, Floats, Ints, Label
+from bayesbench.base.caching import cached_property
 from bayesbench.data.columns import column, numbers
 from bayesbench.data.labels import index_of, locate
 
@@ -36,6 +36,11 @@ class Scenarios:
         """The scenarios' labels, in order."""
         return index_of(self.factors, "scenario")
 
+    @cached_property
+    def equal_weights(self) -> Floats:
+        """The weights under which every scenario counts the same."""
+        return np.full(len(self), 1 / len(self))
+
     @property
     def equally_weighted(self) -> bool:
         """Whether every scenario counts the same."""
@@ -51,6 +56,10 @@ class Scenarios:
 
     def _spell(self, key: Label) -> Label:
         if not isinstance(key, tuple) or len(key) != self.factors.shape[1]:
+            return key
+        if (
+            len(key) == 1 and key in self._levels[self.factors.columns[0]]
+        ):  # a label that is a tuple
             return key
         parts = []
         for name, value in zip(self.factors, key, strict=True):

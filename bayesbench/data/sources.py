@@ -10,10 +10,10 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from bayesbench.data import limits
+from bayesbench.base import limits
+from bayesbench.base.progress import progress
 from bayesbench.data.chunks import Chunks, OnCluster, OnDisk, Scratch
 from bayesbench.data.columns import column
-from bayesbench.data.progress import progress
 from bayesbench.data.read import find_files, is_parquet
 
 # An encoded row.

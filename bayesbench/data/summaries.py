@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bayesbench.data import checks
-from bayesbench.data.arrays import Floats, Ints
+from bayesbench.base import checks
+from bayesbench.base.arrays import Floats, Ints
 from bayesbench.data.columns import column, numbers
 from bayesbench.data.design import Design
 from bayesbench.data.labels import encode

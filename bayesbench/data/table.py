@@ -2,45 +2,51 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from bayesbench.caching import cached_property
-from bayesbench.data import limits
-from bayesbench.data.arrays import Floats, Ints, Label
+from bayesbench.base import limits
+from bayesbench.base.arrays import Floats, Ints, Label
+from bayesbench.base.caching import cached_property
+from bayesbench.base.options import Better
 from bayesbench.data.cells import Cells, Packing, RepeatedKeyError
 from bayesbench.data.chunks import Chunks, InMemory
 from bayesbench.data.columns import column, names, numbers
-from bayesbench.data.design import Design, Fallback
+from bayesbench.data.design import Design
 from bayesbench.data.labels import describe, encode, locate
 from bayesbench.data.scenarios import Scenarios, Weights
+from bayesbench.data.statistics import MEAN, Statistic
 
 
 @dataclass(frozen=True, eq=False)
 class Scores(ABC):
-    """What a study knows of its table, wherever the rows are."""
+    """What a study knows of its table, wherever the rows are.
+
+    Scores that were derived from others say which ``statistic`` of them is compared, and may
+    carry a ``caveat``: a sentence that every analysis must print.
+    """
 
     design: Design
     methods: tuple[Label, ...]
     scenarios: Scenarios
     replicates: pd.DataFrame
     parts: int
+    statistic: Statistic = field(default=MEAN, kw_only=True)
+    caveat: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        if (share := self.design.test_share) and abs(
-            self.parts * share - 1
-        ) < 0.15 < self.parts - 1:
+        share = self.design.test_share
+        # A test share within 15% of one over the parts allows for folds of uneven size.
+        if share and self.parts > 1 and abs(self.parts * share - 1) < 0.15:
             raise ValueError(
-                f"within= has {self.parts} parts and test_share is {share:g}, so they "
-                "look like the "
-                "folds of a cross-validation. The correction needs the spread between folds: move "
-                "that column from within= to replicate=."
+                f"within= has {self.parts} parts and test_share is {share:g}, so they look like "
+                "the folds of a cross-validation. The correction needs the spread between folds: "
+                "move that column from within= to replicate=."
             )
-        if isinstance(self.design.failures, Fallback):
-            self.locate([self.design.failures.method])
+        self.locate(self.design.failures.other_methods)
 
     @property
     @abstractmethod
@@ -80,8 +86,7 @@ class Scores(ABC):
 
     def needed_for(self, methods: Iterable[Label]) -> list[Label]:
         """These methods, and the one that they fall back on."""
-        policy = self.design.failures
-        return self.distinct([*methods, *([policy.method] if isinstance(policy, Fallback) else [])])
+        return self.distinct([*methods, *self.design.failures.other_methods])
 
     def name(self, cell: int) -> str:
         """Identify a cell's replicate by the user's own keys."""
@@ -105,16 +110,11 @@ class Scores(ABC):
         design = replace(self.design, **changes)
         return self.rescored(design) if "score" in changes else replace(self, design=design)
 
-    def with_score(self, name: str, better: str) -> Self:
-        """Score the same runs by another column, under the same failure policy.
-
-        A number that stands for a failed score means nothing in other units, so it becomes "worst".
-        """
-        policy = self.design.failures
-        policy = "worst" if isinstance(policy, int | float) else policy
-        return self.redesigned(
-            score=name, better=better, failures=policy, statistic="mean", units=None
-        )
+    def with_score(self, name: str, better: Better) -> Self:
+        """Score the same runs by another column, under the same failure policy."""
+        policy = self.design.failures.in_other_units()
+        table = self.redesigned(score=name, better=better, failures=policy, units=None)
+        return replace(table, statistic=MEAN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,9 +193,9 @@ def require_columns(frame: pd.DataFrame, design: Design) -> None:
             try:
                 column(frame, name)
             except ValueError as error:
-                hint = " For one column or file per method, use Study.from_wide." * (
-                    role == "method"
-                )
+                hint = ""
+                if role == "method":
+                    hint = " For one column or file per method, use Study.from_wide."
                 if frame.shape[1] == 1:
                     hint = (
                         " Only one column was found: separate fields by commas, semicolons or tabs."

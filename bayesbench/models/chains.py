@@ -5,17 +5,17 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 
-from bayesbench.data.arrays import Floats
-from bayesbench.data.progress import progress
+from bayesbench.base.arrays import Floats
+from bayesbench.base.progress import progress
 from bayesbench.models import gibbs
-from bayesbench.models.priors import Table
-from bayesbench.models.problem import Problem
+from bayesbench.models.priors import LogDensity
+from bayesbench.models.standardised import StandardisedData
 
 WARMUP = 100
 
 
 def sample(
-    problem: Problem, chains: int, draws: int, effort: int, rng: np.random.Generator
+    problem: StandardisedData, chains: int, draws: int, effort: int, rng: np.random.Generator
 ) -> dict[str, Floats]:
     """Draw in standard units, keeping one sweep in ``effort``.
 
@@ -67,7 +67,7 @@ def sample(
     }
 
 
-def _start(problem: Problem, rng: np.random.Generator) -> Floats:
+def _start(problem: StandardisedData, rng: np.random.Generator) -> Floats:
     """Scatter the chains around rough estimates, so that R-hat can show a failure to mix."""
     state = np.zeros(gibbs.SLOPES + len(problem.covariates))
     centre = float(np.median(problem.mean))
@@ -81,12 +81,10 @@ def _start(problem: Problem, rng: np.random.Generator) -> Floats:
     return state
 
 
-def within(prior: Table, value: float) -> float:
+def within(prior: LogDensity, value: float) -> float:
     """Move a starting value to where its prior has some weight."""
     if not len(prior.knots):
         return value
-    peak = prior.log_density[
-        np.argmax(prior.log_density[:-1] + np.log(np.diff(prior.knots) + 1e-300))
-    ]
-    likely = prior.knots[prior.log_density > peak - 20]
+    peak = prior.values[np.argmax(prior.values[:-1] + np.log(np.diff(prior.knots) + 1e-300))]
+    likely = prior.knots[prior.values > peak - 20]
     return float(np.clip(value, likely[0], likely[-1]))

@@ -6,7 +6,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
-from bayesbench.data.progress import announce
+from bayesbench.base.progress import announce
+from bayesbench.base.version import __version__
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
@@ -19,7 +20,12 @@ _OPTIONS: dict[str, Any] = {
 
 
 def kernel(function: Kernel) -> Kernel:
-    """Compile a function that Python calls."""
+    """Compile a function that Python calls, with a cache of this release's own.
+
+    numba names the cache after the function, and unpickles its index before it checks that it is
+    current. One left by another release would fail on any argument type renamed since.
+    """
+    function.__qualname__ += f"_{__version__.replace('.', '_')}"
     try:
         return cast(Kernel, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # no cache folder is writable

@@ -17,8 +17,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayesbench.data.arrays import Floats, Ints
-from bayesbench.models.targets import Target
+from bayesbench.base.arrays import Floats, Ints
+from bayesbench.classical.variances import SamplingVariance, nominal_trials
+from bayesbench.models.averages import inflation_draws
 
 # m is uniform. Below the least concentration, rates would be all but certainly 0 or 1.
 LOG_CONCENTRATION_MEAN, LOG_CONCENTRATION_SD = 2.0, 3.0
@@ -63,9 +64,9 @@ class Binomial:
     def _grid(self, log_kappa: Floats, offsets: Floats) -> tuple[Floats, Floats, Floats]:
         """For each kappa, lay out logit m around its rough posterior, and weigh the cells."""
         kappa = np.exp(log_kappa)[:, None]
-        worth = (kappa + 1) / (kappa + np.maximum(self.trials, 1))
-        a = (worth @ self.successes + 1)[:, None]
-        b = (worth @ self.failures + 1)[:, None]
+        discount = (kappa + 1) / (kappa + np.maximum(self.trials, 1))
+        a = (discount @ self.successes + 1)[:, None]
+        b = (discount @ self.failures + 1)[:, None]
         sd = np.sqrt(1 / a + 1 / b)
         logit = np.log(a / b) + sd * offsets
         m, rest = special.expit(logit), special.expit(-logit)
@@ -80,12 +81,14 @@ class Binomial:
         a, b = kappa * special.expit(logit), kappa * special.expit(-logit)
         return np.asarray(rng.beta(a + self.successes, b + self.failures))
 
-    def average(self, rates: Floats, target: Target, size: int, rng: Generator) -> Floats:
+    def average(
+        self, rates: Floats, variance: SamplingVariance, size: int, rng: Generator
+    ) -> Floats:
         """Draw the weighted mean rate: a beta posterior at the effective sample size."""
         n = _effective_trials(
-            rates[:SIZE_DRAWS], rates[:SIZE_DRAWS], self.trials, target, size, rng
+            rates[:SIZE_DRAWS], rates[:SIZE_DRAWS], self.trials, variance, size, rng
         )
-        share = float(np.clip(target.weights @ (self.successes / self.trials), 0, 1))
+        share = float(np.clip(variance.weights @ (self.successes / self.trials), 0, 1))
         extra = _one_more(size, rng)
         successes = rng.standard_gamma(n * share + extra)
         return successes / (successes + rng.standard_gamma(n * (1 - share) + 1 - extra))
@@ -108,15 +111,20 @@ def _rising(base: Floats, counts: Floats) -> Floats:
 
 
 def _effective_trials(
-    mean: Floats, square: Floats, trials: Floats, target: Target, size: int, rng: Generator
+    mean: Floats,
+    square: Floats,
+    trials: Floats,
+    variance: SamplingVariance,
+    size: int,
+    rng: Generator,
 ) -> Floats:
     """Draw the size of a simple random sample that is as precise as this stratified one."""
-    weights = target.weights
+    weights = variance.weights
     within = (square - mean**2) @ (weights**2 / trials)
     total = square @ weights - (mean @ weights) ** 2
-    n = np.full(len(mean), 1 / (weights**2 / trials).sum())
+    n = np.full(len(mean), nominal_trials(weights, trials))
     np.divide(total, within, out=n, where=(within > 1e-12 * total) & (total > 1e-12))
-    return np.resize(n, size) / target.inflation_draws(size, rng)
+    return np.resize(n, size) / inflation_draws(variance, size, rng)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +142,7 @@ class PairedCounts:
 
     def oriented(self, order: Ints, sign: int) -> Self:
         """Reorder the scenarios and, for a negative ``sign``, swap the methods."""
-        higher, lower = (self.higher, self.lower)[::sign]
+        higher, lower = (self.higher, self.lower) if sign > 0 else (self.lower, self.higher)
         return type(self)(higher[order], lower[order], self.pairs[order], self.can_tie)
 
     @property
@@ -158,13 +166,19 @@ class PairedCounts:
         return effect, (discordance - effect**2) / self.pairs
 
     def average(
-        self, rates: Sequence[Floats], targets: Sequence[Target], size: int, rng: Generator
+        self,
+        rates: Sequence[Floats],
+        variances: Sequence[SamplingVariance],
+        size: int,
+        rng: Generator,
     ) -> Floats:
         """Draw the weighted mean effect: a Dirichlet posterior at the effective sample size."""
-        (target,) = targets
+        (variance,) = variances
         effect, error = self.moments([layer[:SIZE_DRAWS] for layer in rates])
-        n = _effective_trials(effect, effect**2 + error * self.pairs, self.pairs, target, size, rng)
-        up, down = self.shares(target.weights)
+        n = _effective_trials(
+            effect, effect**2 + error * self.pairs, self.pairs, variance, size, rng
+        )
+        up, down = self.shares(variance.weights)
         extra = _one_more(size, rng)
         higher = rng.standard_gamma(n * up + extra)
         lower = rng.standard_gamma(n * down + 1 - extra)
@@ -181,7 +195,8 @@ class SeparateCounts:
 
     def oriented(self, order: Ints, sign: int) -> Self:
         """Reorder the scenarios and, for a negative ``sign``, swap the methods."""
-        return type(self)(*(self.a.take(order), self.b.take(order))[::sign])
+        a, b = (self.a, self.b) if sign > 0 else (self.b, self.a)
+        return type(self)(a.take(order), b.take(order))
 
     @property
     def layers(self) -> dict[str, Binomial]:
@@ -194,11 +209,20 @@ class SeparateCounts:
         return a - b, a * (1 - a) / self.a.trials + b * (1 - b) / self.b.trials
 
     def average(
-        self, rates: Sequence[Floats], targets: Sequence[Target], size: int, rng: Generator
+        self,
+        rates: Sequence[Floats],
+        variances: Sequence[SamplingVariance],
+        size: int,
+        rng: Generator,
     ) -> Floats:
         """Draw the weighted mean effect."""
-        first = self.a.average(rates[0], targets[0], size, rng)
-        return first - self.b.average(rates[1], targets[1], size, rng)
+        first = self.a.average(rates[0], variances[0], size, rng)
+        return first - self.b.average(rates[1], variances[1], size, rng)
 
 
 Counts = PairedCounts | SeparateCounts
+
+
+def draw_rates(counts: Counts, size: int, rng: Generator) -> list[Floats]:
+    """Draw each layer's rates by scenario."""
+    return [layer.rates(layer.hyperparameters(size, rng), rng) for layer in counts.layers.values()]

@@ -19,10 +19,10 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from bayesbench.data.arrays import Floats, Ints
+from bayesbench.base.arrays import Floats, Ints
 from bayesbench.models.compiling import kernel, step
-from bayesbench.models.priors import Table
-from bayesbench.models.problem import Problem
+from bayesbench.models.priors import LogDensity
+from bayesbench.models.standardised import StandardisedData
 
 # Positions in the vector of parameters, which ends with the slopes.
 SPREAD, GROWTH, LOG_NU, LOG_S0_SQUARED, MU, SLOPES = range(6)
@@ -35,7 +35,7 @@ _FEW_DF = 12
 
 @kernel
 def run_chain(
-    problem: Problem,
+    problem: StandardisedData,
     state: Floats,
     warmup: int,
     thin: int,
@@ -102,7 +102,7 @@ def run_chain(
 
 @step
 def _update_spread_and_growth(
-    problem: Problem,
+    problem: StandardisedData,
     state: Floats,
     design: Floats,
     factor: Floats,
@@ -143,7 +143,12 @@ def _update_spread_and_growth(
 
 @step
 def _collapsed_density(
-    problem: Problem, spread: float, mu: float, design: Floats, factor: Floats, work: Floats
+    problem: StandardisedData,
+    spread: float,
+    mu: float,
+    design: Floats,
+    factor: Floats,
+    work: Floats,
 ) -> float:
     """The log posterior of (spread, growth), from one Cholesky factor of the weighted design.
 
@@ -181,7 +186,7 @@ def _collapsed_density(
 
 
 @step
-def _spread_prior(problem: Problem, spread: float) -> float:
+def _spread_prior(problem: StandardisedData, spread: float) -> float:
     if len(problem.spread_prior.knots):
         return _look_up(problem.spread_prior, spread)
     return math.log(math.tanh(spread)) - (spread / problem.constants.spread_sd) ** 2 / 2
@@ -189,7 +194,7 @@ def _spread_prior(problem: Problem, spread: float) -> float:
 
 @step
 def _draw_coefficients(
-    problem: Problem,
+    problem: StandardisedData,
     state: Floats,
     design: Floats,
     factor: Floats,
@@ -219,7 +224,7 @@ def _draw_coefficients(
 
 @step
 def _draw_effects(
-    problem: Problem,
+    problem: StandardisedData,
     state: Floats,
     column: Floats,
     location: Floats,
@@ -241,7 +246,7 @@ def _draw_effects(
 
 @step
 def _swap_blame(
-    problem: Problem,
+    problem: StandardisedData,
     state: Floats,
     column: Floats,
     location: Floats,
@@ -273,7 +278,7 @@ def _swap_blame(
 
 @step
 def _update_precisions(
-    problem: Problem,
+    problem: StandardisedData,
     state: Floats,
     column: Floats,
     effect: Floats,
@@ -303,7 +308,7 @@ def _update_precisions(
 
 @step
 def _update_variances(
-    problem: Problem,
+    problem: StandardisedData,
     state: Floats,
     effect: Floats,
     error: Floats,
@@ -334,7 +339,7 @@ def _update_variances(
 
 
 @step
-def _variance_density(problem: Problem, state: Floats, squares: Floats) -> float:
+def _variance_density(problem: StandardisedData, state: Floats, squares: Floats) -> float:
     """The log posterior of (log nu, log s0^2). Neighbours with equal df share their logarithms."""
     constants = problem.constants
     nu = math.exp(state[LOG_NU])
@@ -360,8 +365,8 @@ def draw_population(
     means: Floats,
     squares: Floats,
     scenarios: int,
-    mean_prior: Table,
-    log_tau_prior: Table,
+    mean_prior: LogDensity,
+    log_tau_prior: LogDensity,
     start: tuple[float, float],
     sweeps: int,
     rng: Generator,
@@ -380,7 +385,13 @@ def draw_population(
 
 @step
 def _slice(
-    prior: Table, x: float, centre: float, sd: float, count: float, squares: float, rng: Generator
+    prior: LogDensity,
+    x: float,
+    centre: float,
+    sd: float,
+    count: float,
+    squares: float,
+    rng: Generator,
 ) -> float:
     """One slice-sampling step, which needs no tuning however tight the prior.
 
@@ -407,8 +418,8 @@ def _slice(
 
 
 @step
-def _look_up(table: Table, x: float) -> float:
-    """`Table.at` for one value; numba's own ``interp`` takes seconds to compile."""
+def _look_up(table: LogDensity, x: float) -> float:
+    """`LogDensity.at` for one value; numba's own ``interp`` takes seconds to compile."""
     knots, low, high = table.knots, 0, len(table.knots) - 1
     if high < 0:
         return 0.0
@@ -418,7 +429,7 @@ def _look_up(table: Table, x: float) -> float:
         middle = (low + high) // 2
         low, high = (low, middle) if x < knots[middle] else (middle, high)
     along = (x - knots[low]) / max(knots[high] - knots[low], 1e-300)
-    return float((1 - along) * table.log_density[low] + along * table.log_density[high])
+    return float((1 - along) * table.values[low] + along * table.values[high])
 
 
 @step

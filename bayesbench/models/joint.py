@@ -8,7 +8,7 @@ possible in relative terms; a very noisy method then cannot disturb the others.
 
 import numpy as np
 
-from bayesbench.data.arrays import Floats
+from bayesbench.base.arrays import Floats
 
 _ITERATIONS = 100
 

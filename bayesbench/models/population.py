@@ -8,10 +8,10 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayesbench.data.arrays import Floats
-from bayesbench.models.priors import FLAT, Prior, Table
+from bayesbench.base.arrays import Floats
+from bayesbench.models.averages import even_normal
+from bayesbench.models.priors import FLAT, LogDensity, Prior
 from bayesbench.models.spec import Model
-from bayesbench.models.targets import even_normal
 
 
 def draw_population(
@@ -34,10 +34,10 @@ def _under_priors(
 ) -> tuple[Floats, Floats]:
     from bayesbench.models import chains, gibbs
 
-    mean_prior, log_tau_prior = model.mean.table() if model.mean else FLAT, FLAT
+    mean_prior, log_tau_prior = model.mean.log_density() if model.mean else FLAT, FLAT
     if model.tau:
-        knots, log_density = model.tau.table().positive()
-        log_tau_prior = Table(np.log(knots), log_density + np.log(knots))
+        knots, log_density = model.tau.log_density().positive()
+        log_tau_prior = LogDensity(np.log(knots), log_density + np.log(knots))
     start = (
         chains.within(mean_prior, float(means[0])),
         chains.within(log_tau_prior, float(np.log(squares.mean() / scenarios) / 2)),
@@ -68,7 +68,7 @@ def t_times_prior(
     mean: float, se: float, df: float, prior: Prior, size: int, rng: Generator
 ) -> Floats:
     """Draw a single scenario's contrast under a user's prior, by inverting its distribution."""
-    table = prior.table()
+    table = prior.log_density()
     near_data = mean + se * np.sinh(np.linspace(-20, 20, 8001))
     knots = np.union1d(near_data, table.knots)
     middles = (knots[1:] + knots[:-1]) / 2

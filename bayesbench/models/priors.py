@@ -1,16 +1,16 @@
 """User priors, named as in PyMC and tabulated for the fast sampler."""
 
 import difflib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesbench.data import checks
-from bayesbench.data.arrays import Floats
-from bayesbench.lazy import load
+from bayesbench.base import checks
+from bayesbench.base.arrays import Floats
+from bayesbench.models.stack import load
 
 # Common families in SciPy's terms, which spares a fit the seconds that importing PyMC takes.
 _SCIPY: dict[tuple[str, ...], Callable[..., Any]] = {
@@ -29,34 +29,43 @@ _LEVELS = np.linspace(0, 1, 201)
 _OFFSETS = np.geomspace(1e-9, 1e12, 2500)
 
 
-class Table(NamedTuple):
+class LogDensity(NamedTuple):
     """A log density, linear between ``knots`` and zero-density outside. No knots: flat."""
 
     knots: Floats
-    log_density: Floats
+    values: Floats
 
     def at(self, x: Floats) -> Floats:
         """Interpolate the log density."""
         if not len(self.knots):
             return np.zeros_like(x)
-        return np.interp(x, self.knots, self.log_density, left=-np.inf, right=-np.inf)
+        return np.interp(x, self.knots, self.values, left=-np.inf, right=-np.inf)
 
-    def scaled(self, factor: float) -> "Table":
+    def scaled(self, factor: float) -> "LogDensity":
         """The table of ``factor`` times the variable, up to a constant."""
         step = 1 if factor > 0 else -1
-        return Table(self.knots[::step] * factor, self.log_density[::step].copy())
+        return LogDensity(self.knots[::step] * factor, self.values[::step].copy())
 
-    def positive(self) -> "Table":
+    def positive(self) -> "LogDensity":
         """Restrict the variable to positive values."""
-        return Table(self.knots[self.knots > 0], self.log_density[self.knots > 0])
+        return LogDensity(self.knots[self.knots > 0], self.values[self.knots > 0])
 
 
-FLAT = Table(np.empty(0), np.empty(0))
+FLAT = LogDensity(np.empty(0), np.empty(0))
 
 
 @dataclass(frozen=True, init=False, repr=False)
 class Prior:
     """A proper, continuous PyMC distribution, by name and parameters, in the score's units.
+
+    With ``scale="ratio"`` it is a prior on the log ratio.
+
+    Parameters
+    ----------
+    name
+        A continuous distribution of PyMC, such as ``"Normal"`` or ``"HalfCauchy"``.
+    **parameters
+        Its parameters, as numbers, under PyMC's names.
 
     Examples
     --------
@@ -66,14 +75,25 @@ class Prior:
 
     name: str
     parameters: tuple[tuple[str, float], ...]
+    allows_positive: bool = field(default=True, compare=False)
 
     def __init__(self, name: str, **parameters: float) -> None:
+        self._describe(name, parameters)
+        object.__setattr__(self, "allows_positive", len(self.log_density().positive().knots) > 1)
+
+    @classmethod
+    def as_saved(cls, name: str, parameters: Mapping[str, float]) -> "Prior":
+        """A prior from a file. No distribution is built from it until a refit needs one."""
+        prior = cls.__new__(cls)
+        prior._describe(name, parameters)
+        return prior
+
+    def _describe(self, name: str, parameters: Mapping[str, float]) -> None:
         if not isinstance(name, str):
             raise TypeError(f"A prior is named by a string, such as 'Normal', not {name!r}.")
         checked = sorted((key, checks.number(key, value)) for key, value in parameters.items())
         object.__setattr__(self, "name", name)
         object.__setattr__(self, "parameters", tuple(checked))
-        self.table()
 
     def __repr__(self) -> str:
         arguments = "".join(f", {key}={value:.6g}" for key, value in self.parameters)
@@ -82,7 +102,7 @@ class Prior:
     def __str__(self) -> str:
         return f"{self.name}({', '.join(f'{k}={v:.3g}' for k, v in self.parameters)})"
 
-    def table(self) -> Table:
+    def log_density(self) -> LogDensity:
         """Tabulate the log density."""
         return _tabulate(self)
 
@@ -104,7 +124,7 @@ class Prior:
 
 
 @lru_cache(maxsize=64)
-def _tabulate(prior: Prior) -> Table:
+def _tabulate(prior: Prior) -> LogDensity:
     with np.errstate(all="ignore"):
         quantiles, log_density = _distribution(prior)
         lower, median, upper = quantiles[[50, 100, 150]]
@@ -114,14 +134,16 @@ def _tabulate(prior: Prior) -> Table:
         density = np.asarray(log_density(knots), dtype=float)
     if not (inside := np.isfinite(density)).any():
         raise ValueError(f"{prior!r} is not a distribution. Check that its scale is above 0.")
-    return Table(knots[inside], density[inside])
+    return LogDensity(knots[inside], density[inside])
 
 
 def _distribution(prior: Prior) -> tuple[Floats, Callable[[Floats], Floats]]:
     """Return the quantiles at ``_LEVELS``, and the log density."""
     parameters = dict(prior.parameters)
     if build := _SCIPY.get((prior.name, *parameters)):
-        frozen = build(load("scipy.stats"), **parameters)
+        from scipy import stats
+
+        frozen = build(stats, **parameters)
         return frozen.ppf(_LEVELS), frozen.logpdf
     pm = load("pymc")
     try:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from bayesbench.data import checks
+from bayesbench.base import checks
+from bayesbench.base.options import EffectsName, LikelihoodName
 from bayesbench.models.priors import Prior
 
 
@@ -29,21 +30,21 @@ class Model:
     normal effects, flat prior on the mean, HalfCauchy(beta=25) prior on tau
     """
 
-    effects: str = "adaptive"
-    likelihood: str = "auto"
+    effects: EffectsName = "adaptive"
+    likelihood: LikelihoodName = "auto"
     mean: Prior | None = None
     tau: Prior | None = None
 
     def __post_init__(self) -> None:
-        checks.one_of("effects", self.effects, ["adaptive", "normal"])
-        checks.one_of("likelihood", self.likelihood, ["auto", "normal", "binary", "student"])
+        checks.one_of("effects", self.effects, EffectsName)
+        checks.one_of("likelihood", self.likelihood, LikelihoodName)
         for name, prior in (("mean", self.mean), ("tau", self.tau)):
             if not isinstance(prior, Prior | None):
                 raise TypeError(
                     f"{name} must be a Prior, such as Prior('Normal', mu=0, sigma=1), "
                     f"not {prior!r}."
                 )
-        if self.tau and len(self.tau.table().positive().knots) < 2:
+        if self.tau and not self.tau.allows_positive:
             raise ValueError(f"tau is an SD, but {self.tau!r} allows no positive values.")
 
     @property
@@ -52,7 +53,8 @@ class Model:
         return self.effects == "adaptive"
 
     def __str__(self) -> str:
-        likelihood = f", {self.likelihood} likelihood" * (self.likelihood in {"student", "binary"})
+        usual = self.likelihood in {"auto", "normal"}
+        likelihood = "" if usual else f", {self.likelihood} likelihood"
         return (
             f"{self.effects} effects{likelihood}, {self.mean or 'flat'} prior on the mean, "
             f"{self.tau or 'scale-free'} prior on tau"

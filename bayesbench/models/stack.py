@@ -1,9 +1,16 @@
 """Everything that differs between PyMC 5 with ArviZ 0.23, and PyMC 6 with ArviZ 1."""
 
+import importlib
 from importlib.metadata import version
 from typing import Any
 
-from bayesbench.lazy import load
+from bayesbench.base.quiet import ignoring
+
+
+def load(name: str) -> Any:
+    """Import ArviZ, or a library that imports it, without ArviZ 0.x's notice of its successor."""
+    with ignoring(message=r"\s*ArviZ is undergoing", category=FutureWarning):
+        return importlib.import_module(name)
 
 
 def arviz_container(tree: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bayesbench.data.arrays import Floats, Ints
+from bayesbench.base.arrays import Floats, Ints
 from bayesbench.models.compiling import kernel
 
 

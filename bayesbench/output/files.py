@@ -26,7 +26,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def write_text(path: str | os.PathLike[str], text: str) -> None:
-    """Write UTF-8 text atomically."""
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+def written(text: str, path: str | os.PathLike[str] | None) -> str:
+    """Return ``text``, having written it atomically as UTF-8 if there is a ``path``."""
+    if path is not None:
+        with replacing(path) as draft:
+            draft.write_text(text, encoding="utf-8")
+    return text

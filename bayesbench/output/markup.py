@@ -59,7 +59,7 @@ def _text(block: Block) -> str:
         case Heading(text):
             return _one_line(text)
         case Paragraph(text, note):
-            return _wrap(text, "Note: " * note)
+            return _wrap(text, "Note: " if note else "")
         case Terms(items):
             width = max(len(name) for name, _ in items) + 2
             return "\n".join(_wrap(text, _one_line(name).ljust(width)) for name, text in items)
@@ -88,7 +88,7 @@ def _markdown(block: Block) -> str:
         case Heading(text):
             return f"### {escape(text)}"
         case Paragraph(text, note):
-            return "**Note:** " * note + escape(text)
+            return f"**Note:** {escape(text)}" if note else escape(text)
         case Terms(items):
             return "\n".join(f"- **{escape(name)}**: {escape(text)}" for name, text in items)
         case Table():
@@ -117,7 +117,7 @@ def _latex(block: Block) -> str:
         case Heading(text):
             return rf"\paragraph{{{escape(text)}}}"
         case Paragraph(text, note):
-            return r"\textbf{Note:} " * note + escape(text)
+            return rf"\textbf{{Note:}} {escape(text)}" if note else escape(text)
         case Terms(items):
             lines = [rf"\item[{escape(name)}] {escape(text)}" for name, text in items]
             return "\n".join([r"\begin{description}", *lines, r"\end{description}"])

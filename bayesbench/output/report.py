@@ -12,18 +12,28 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from bayesbench.analysis.comparison import Comparison
-from bayesbench.analysis.failures import failure_rates
-from bayesbench.analysis.ranking.result import Ranking
-from bayesbench.analysis.request import Request
-from bayesbench.caching import cached_property
-from bayesbench.output import digits, markup, plots
-from bayesbench.output.export import page_of
+from bayesbench.analysis.comparison import sensitivity, summary
+from bayesbench.analysis.comparison.diagnostics import diagnostics
+from bayesbench.analysis.comparison.heterogeneity import heterogeneity
+from bayesbench.analysis.failure_rates import failure_rates
+from bayesbench.analysis.planning.designs import plan
+from bayesbench.analysis.planning.options import PlanOptions
+from bayesbench.analysis.ranking import questions
+from bayesbench.analysis.ranking import summary as ranking_tables
+from bayesbench.analysis.ranking.fit import RankingFit
+from bayesbench.base.caching import cached_property
+from bayesbench.base.options import FailuresBy
+from bayesbench.estimation.estimand import POPULATION
+from bayesbench.estimation.fit import Fit
+from bayesbench.estimation.options import CompareOptions
+from bayesbench.estimation.record import Record
+from bayesbench.output import digits, drawing, markup, views
 from bayesbench.output.files import replacing
 from bayesbench.output.page import Block, Paragraph, Table
 from bayesbench.output.words import comparison as comparison_words
 from bayesbench.output.words import design as phrases
 from bayesbench.output.words import ranking as ranking_words
+from bayesbench.output.words import study as study_words
 
 _MOST_ROWS = 12
 
@@ -40,9 +50,9 @@ def _table(caption: str, frame: pd.DataFrame) -> str:
     return f"<details><summary>{html.escape(caption)}</summary>{_blocks(table)}</details>"
 
 
-def _figure(description: str, result: Any, kind: str | None = None, **options: Any) -> str:
+def _figure(description: str, result: Record, kind: str | None = None, **options: Any) -> str:
     image = io.BytesIO()
-    plots.figure(result, kind, **options).savefig(
+    drawing.figure(result, kind, **options).savefig(
         image, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
     )
     source = f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
@@ -53,68 +63,80 @@ def _figure(description: str, result: Any, kind: str | None = None, **options: A
 class _Report:
     """Each method yields the HTML of one section."""
 
-    ranking: Ranking
+    ranking: RankingFit
     level: float
 
     @cached_property
-    def fit(self) -> Comparison:
+    def fit(self) -> Fit:
         """The comparison that matters most: the leader against the runner-up, on the same runs."""
-        ranking, options = self.ranking, self.ranking.request
-        request = Request(margin=options.margin, scale=options.scale, seed=ranking.seed)
-        return Comparison.fit(request.contrast(ranking.field.runs.select([0, 1])), request)
+        ranked = self.ranking.options
+        options = CompareOptions(margin=ranked.margin, scale=ranked.scale, seed=ranked.seed)
+        return Fit.of(options.contrast(self.ranking.runs.select([0, 1])), options)
+
+    @cached_property
+    def standings(self) -> pd.DataFrame:
+        return ranking_tables.summary(self.ranking, self.level)
 
     @property
     def pair(self) -> str:
-        return f"{self.fit.a} against {self.fit.b}"
+        return f"{self.fit.contrast.a} against {self.fit.contrast.b}"
+
+    @property
+    def has_others(self) -> bool:
+        return len(self.ranking.methods) > 2
 
     def answer(self) -> Iterator[str]:
-        ranking, fit, level = self.ranking, self.fit, self.level
-        summary, general = fit.summary(level), "population" in fit.targets[1:]
-        leads = [ranking_words.answer(ranking, ranking.summary(level), level)] * (
-            len(ranking.methods) > 2
-        )
-        alone = "The top two, with no allowance for there being other pairs: " * bool(leads)
-        leads.append(
-            f"{alone}{comparison_words.answer(fit, summary, level)} {comparison_words.sign(fit)}"
-        )
-        if general and not fit.contrast.constant:
-            verdict = summary.loc[("population", "classical"), "verdict"]
+        ranking, fit, level, contrast = self.ranking, self.fit, self.level, self.fit.contrast
+        table = summary.summary(fit, level)
+        leads = [f"{comparison_words.answer(fit, table, level)} {comparison_words.sign(contrast)}"]
+        if self.has_others:
+            leads = [
+                ranking_words.answer(ranking, self.standings, level),
+                f"The top two, with no allowance for there being other pairs: {leads[0]}",
+            ]
+        if POPULATION in contrast.estimands[1:] and not contrast.constant:
+            verdict = table.loc[(POPULATION.name, "classical"), "verdict"]
             leads.append(
-                f"If the scenarios stand for a wider population, the verdict on {fit.a} there "
-                f"is: {verdict}."
+                f"If the scenarios stand for a wider population, the verdict on {contrast.a} "
+                f"there is: {verdict}."
             )
-        lost = [Paragraph(text, note=True) for text in phrases.losses(ranking.field.runs)]
+        lost = [Paragraph(text, note=True) for text in phrases.losses(ranking.runs)]
         yield _blocks(*map(Paragraph, leads), *lost, Paragraph(phrases.SCOPE))
 
     def design(self) -> Iterator[str]:
-        runs = self.ranking.field.runs
-        yield _blocks(*page_of(runs.table)[1:2])
+        runs = self.ranking.runs
+        yield _blocks(study_words.facts(runs.table))
         if runs.tally.failed.any():
-            for by in ("method", "scenario")[: 1 + (len(runs.kept) > 1)]:
+            groupings: list[FailuresBy] = (
+                ["method", "scenario"] if len(runs.kept) > 1 else ["method"]
+            )
+            for by in groupings:
                 rates = failure_rates(runs.table, runs.methods, by, self.level).query("failed > 0")
                 yield _table(f"Failure rates by {by}, with Wilson limits", rates)
 
     def ranks(self) -> Iterator[str]:
         ranking, unit = self.ranking, ranking_words.win_unit(self.ranking)
         yield _figure("Each method's mean and rank set", ranking, "ranks", level=self.level)
-        yield _blocks(*page_of(ranking, level=self.level)[2:-1])
-        if ranking.request.cost:
+        yield _blocks(*ranking_words.details(ranking, self.standings, self.level))
+        if ranking.options.cost:
             yield _figure("Mean score against mean cost", ranking, "cost", level=self.level)
-        if len(ranking.methods) > 2:
+        if self.has_others:
             yield _figure("The probability of each rank", ranking, "probabilities")
-        wins = ranking.wins(unit, level=self.level)
+        wins = questions.wins(ranking, unit, None, self.level)
         yield _table(f"The share of {ranking_words.WIN_EVENTS[unit]}", wins)
 
     def comparisons(self) -> Iterator[str]:
         ranking = self.ranking
-        yield _blocks(*page_of(self.fit, level=self.level)[:-1])
+        yield _blocks(*comparison_words.body(self.fit, self.level))
         yield _figure(f"Forest plot of {self.pair}", self.fit, "forest", level=self.level)
-        if len(ranking.methods) > 2:
+        if self.has_others:
             leader = ranking.methods[0]
-            table = (
-                ranking.contrasts(level=self.level).xs("classical", level="approach").loc[[leader]]
+            contrasts = ranking_tables.contrasts(ranking, "max_t", None, self.level)
+            table, words = (
+                contrasts.xs("classical", level="approach").loc[[leader]],
+                ranking.scale.words,
             )
-            kind = "Ratios a / b" if ranking.field.ratio else "Differences a - b"
+            kind = f"{words.contrast.capitalize()}s a {words.symbol} b"
             yield _table(f"{kind} for {leader}, with limits that hold for all pairs at once", table)
 
     def heterogeneity(self) -> Iterator[str]:
@@ -132,57 +154,58 @@ class _Report:
             "the typical standard error of one scenario's mean. More replicates reduce "
             "only the second."
         )
-        yield _table(caption, fit.heterogeneity(self.level))
+        yield _table(caption, heterogeneity(fit, self.level))
         yield _figure("The split of variance", fit, "variance", level=self.level)
         yield _table(
             "Each scenario's contrast",
-            fit.scenarios(self.level).drop(columns=["interval", "replicates"]),
+            summary.scenarios(fit, self.level).drop(columns=["interval", "replicates"]),
         )
 
     def sensitivity(self) -> Iterator[str]:
-        sweep = self.fit.sensitivity(level=self.level)
-        yield _blocks(*page_of(sweep))
+        sweep = sensitivity.sensitivity(self.fit, {}, False, self.level, None)
+        yield _blocks(*views.page(sweep))
         if len(sweep.rows.index.unique("axis")) > 1:
             yield _figure("The estimate under each choice", sweep)
         if len(self.fit.contrast.scenarios) > 1 and self.fit.contrast.replicated:
-            tips = self.fit.tipping_points(level=self.level).query("amount < inf")
+            tips = sensitivity.tipping_points(self.fit, None, self.level).query("amount < inf")
             if len(tips):
                 caption = "The least changes that would alter the verdict or the winner"
                 yield f'<div class="prose">{_table(caption, tips)}</div>'
 
     def diagnostics(self) -> Iterator[str]:
-        checks = self.fit.findings
+        checks = list(diagnostics(self.fit).itertuples())
         states = ["matters" if x.matters else "unusual" if x.flagged else "fine" for x in checks]
         lead = f"Checks on {self.pair}. A finding matters if it could change the conclusion."
-        rows = [[x.name, state, x.finding] for x, state in zip(checks, states, strict=True)]
+        rows = [[x.Index, state, x.finding] for x, state in zip(checks, states, strict=True)]
         table = Table(["check", "result", "finding"], rows, [False] * 3)
         yield f'<div class="prose">{_blocks(Paragraph(lead), table)}</div>'
 
     def next_run(self) -> Iterator[str]:
-        fit = self.fit
-        target = self.ranking.field.target if self.ranking.field.target in fit.targets else None
+        estimand = self.ranking.means.estimand
+        target = estimand.name if estimand in self.fit.contrast.estimands else None
         try:
-            plan = fit.plan(target=target, level=self.level)
+            planned = plan(self.fit, PlanOptions(target=target, level=self.level))
         except ValueError as reason:
             yield _blocks(Paragraph(str(reason)))
             return
-        yield _blocks(
-            Paragraph("To halve the width of the interval; cost counts replicates."), *page_of(plan)
-        )
-        yield _figure("Half-width against cost", plan)
+        lead = Paragraph("To halve the width of the interval; cost counts replicates.")
+        yield _blocks(lead, *views.page(planned))
+        yield _figure("Half-width against cost", planned)
 
     def methods(self) -> Iterator[str]:
-        results = [self.ranking] * (len(self.ranking.methods) > 2) + [self.fit]
-        yield _blocks(*(Paragraph(x.methods_paragraph(level=self.level)) for x in results))
+        records: list[Record] = [self.ranking, self.fit] if self.has_others else [self.fit]
+        yield _blocks(*(Paragraph(views.methods_paragraph(x, level=self.level)) for x in records))
 
 
-def write(ranking: Ranking, path: str | os.PathLike[str], level: float, title: str | None) -> None:
+def write(
+    ranking: RankingFit, path: str | os.PathLike[str], level: float, title: str | None
+) -> None:
     """Write the report of a ranked study."""
     if Path(path).suffix.lower() not in {".html", ".htm", ""}:
         raise ValueError(
             f"The report is HTML, so '{path}' should end in .html. Print it for a PDF."
         )
-    report, design = _Report(ranking, level), ranking.field.runs.design
+    report, design = _Report(ranking, level), ranking.runs.design
     sections = {
         "The answer": report.answer,
         "Design and failures": report.design,

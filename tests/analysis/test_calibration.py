@@ -59,7 +59,7 @@ def test_guarantees_hold_and_the_default_is_never_stricter(candidates, discrete)
         nulls = {"a": law.rvs(400, random_state=rng), "b": law.rvs(600, random_state=rng) - 1}
         cutoffs.append(
             [
-                bb.calibrate(nulls, candidates=candidates, rule=rule).selection.cutoff or np.inf
+                bb.calibrate(nulls, candidates=candidates, rule=rule).cutoff or np.inf
                 for rule in ("fixed_sequence", "band", "bonferroni")
             ]
         )

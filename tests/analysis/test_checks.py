@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 import bayesbench as bb
-from tests.support import fit_differences, long_table, normal_differences, study_from, words
+from tests.support import fit_differences, long_table, normal_differences, row, study_from, words
 
 LIMITS = ["lower", "upper"]
 
@@ -23,7 +23,7 @@ def test_bootstrap_matches_a_plain_loop():
     (means, ses) = estimate([rng.choice(x, (40_000, len(x))) for x in differences])
     expected = mean - se * np.quantile((means - mean) / ses, [0.975, 0.025])
     fit = fit_differences(differences, study={"shared_seeds": False})
-    table, t_lower = fit.bootstrap(40_000), fit.classical_row("fixed")["lower"]
+    table, t_lower = fit.bootstrap(40_000), row(fit)["lower"]
     assert expected[0] > t_lower  # right skew moves both limits up, and the t's lower one is kept
     expected[0] = t_lower
     assert table.loc[("fixed", "bootstrap"), LIMITS].tolist() == approx(expected, abs=0.08 * se)

@@ -7,8 +7,8 @@ from pytest import approx
 from scipy import stats
 
 import bayesbench as bb
-from bayesbench.analysis import convergence
-from bayesbench.lazy import load
+from bayesbench.models import stopping
+from bayesbench.models.stack import load
 from tests.support import (
     BAKEOFF,
     fit_differences,
@@ -158,23 +158,23 @@ def test_a_drawn_seed_is_recorded_and_results_are_immutable():
     assert study.compare("A", "B", seed=fit.seed).posterior.equals(fit.posterior)
     assert dict(fit.posterior.sizes) == {"chain": 4, "draw": 1000, "scenario": 8}
     with pytest.raises(dataclasses.FrozenInstanceError):
-        fit.request = None
+        fit._record = None
     with pytest.raises(ValueError, match="read-only"):
         fit.posterior["fixed"].to_numpy()[:] = 0
 
 
 def test_convergence_figures_are_arvizs_defaults():
-    fit, stats_module = fit_differences(DIFFERENCES), load("arviz_stats.base").array_stats
-    tau = fit.posterior["tau"].to_numpy()
-    assert fit.convergence().loc["tau"].tolist() == approx(
-        [float(stats_module.rhat(tau)), float(stats_module.ess(tau))], rel=1e-4
-    )
+    fit, arviz = fit_differences(DIFFERENCES), load("arviz")
+    table = fit.convergence()
+    for column, measure in (("r_hat", arviz.rhat), ("ess", arviz.ess)):
+        expected = measure(fit.posterior[["fixed", "population", "new_scenario", "tau"]])
+        assert table[column].iloc[:4].tolist() == approx([float(x) for x in expected.values()])
 
 
 def test_the_sampler_runs_longer_when_it_must(monkeypatch):
     differences = normal_differences(np.random.default_rng(1), 300, 2, tau=0.5)
     assert fit_differences(differences).convergence()["ess"].min() >= 1000
-    monkeypatch.setattr(convergence, "_MOST_EFFORT", 1)
+    monkeypatch.setitem(stopping.MOST_EFFORT, "gibbs", 1)
     assert "The posterior rows are unreliable" in words(fit_differences(differences))
 
 

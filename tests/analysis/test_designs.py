@@ -43,7 +43,7 @@ def test_shared_seeds_widen_every_row():
 def test_the_seed_test_has_its_size():
     scales = np.geomspace(1, 100, 6)[:, None]
     fits = [fit_differences(scales * correlated(seed, 0, (6, 10)), draws=50) for seed in range(300)]
-    assert np.mean([fit.contrast.shared for fit in fits]) == approx(0.05, abs=0.03)
+    assert np.mean([fit._record.contrast.seeds.shared for fit in fits]) == approx(0.05, abs=0.03)
 
 
 def test_ten_folds_on_five_data_sets_are_five_replicates():

@@ -152,7 +152,7 @@ def test_few_scenarios_have_honest_width(scenarios):
         fit = fit_differences(np.random.default_rng(seed).normal(0, 1, (scenarios, 8)), seed=seed)
         width = fit.summary().xs("posterior", level="approach").eval("upper - lower")
         assert width["fixed"] < width["population"] < width["new_scenario"]
-        assert fit.mixing.converged
+        assert not fit.diagnostics().loc["convergence", "flagged"]
 
 
 @pytest.mark.parametrize("scenarios", [1, 5])

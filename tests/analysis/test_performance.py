@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 import bayesbench as bb
-from bayesbench.analysis.measures import MEASURES
+from bayesbench.analysis.performance.measures import MEASURES
 from tests.support import row, shared
 
 EXAMPLE = {
@@ -87,7 +87,7 @@ def test_t_test_coverages(intervals):
         replicate="repno",
         **intervals,
     )
-    assert result.estimates("coverage")[0].T.ravel() == approx(
+    assert result._record.estimates("coverage")[0].T.ravel() == approx(
         [0.940, 0.878, 0.938, 0.902, 0.940, 0.942, 0.950, 0.942]
     )
     assert "identical" in str(result.study("mse").compare(1, 2))
@@ -122,12 +122,12 @@ def test_welch_tables():
 def test_every_measure_can_be_compared_and_ranked(measure):
     options = EXAMPLE | {"failures": bb.Fallback("ols"), "null": float(measure == "size")}
     result = bb.performance(bb.example_path(), **options)
-    estimate, se = result.estimates(measure)
+    estimate, se = result._record.estimates(measure)
     definition, study = MEASURES[measure], result.study(measure)
     fit = study.compare("huber", "lad", draws=100, seed=1)
-    if definition.statistic == "distance":
+    if definition.aim:
         variance = se**2 * (100 / 99 if definition.is_share else 1)
-        estimate = (estimate - definition.aim(result.raw)) ** 2 - variance
+        estimate = (estimate - definition.aim(result._record.raw)) ** 2 - variance
     tolerance = 0.5 * row(fit)["se"] if measure == "model_se_error" else None
     assert row(fit)["estimate"] == approx((estimate[:, 1] - estimate[:, 2]).mean(), abs=tolerance)
     assert ("win_rate" in fit.targets) == (measure in {"mse", "power", "width"})

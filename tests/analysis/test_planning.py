@@ -82,7 +82,7 @@ def test_fresh_seeds_are_weighed_against_shared_ones():
     fit = fit_differences(rng.normal(size=40) + rng.normal(size=(10, 40)))
     cost = fit.plan(half_width=0.02).summary().xs("plug_in", level="approach")["cost"]
     assert cost["equal replicates"] / cost["equal replicates, fresh seeds"] == approx(
-        fit.evidence.fixed[0].inflation, rel=0.01
+        fit._record.model_data.fixed[0].inflation, rel=0.01
     )
 
 

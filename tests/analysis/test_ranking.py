@@ -7,6 +7,7 @@ from pytest import approx
 from scipy import stats
 
 import bayesbench as bb
+from bayesbench.analysis.ranking.questions import win_counts
 from tests.support import BAKEOFF, long_table, row, shared, study_from, words
 
 NUMBERS = ["estimate", "se", "lower", "upper"]
@@ -203,7 +204,7 @@ def test_worked_weighted_scores_within_each_replicate():
         for m, x in first.items()
     }
     ranking = ranked(data, {"weights": {1: 0.7, 2: 0.3}})
-    contests = ranking.contests("replicate").runs
+    contests = win_counts(ranking._record, "replicate").runs
     assert dict(zip(contests.methods, contests.values[0], strict=True)) == approx(
         {"A": 0.680, "B": 0.714, "C": 0.690}
     )

@@ -99,7 +99,7 @@ def one_study(case, rng):
             result[f"{target} {approach}"] = lower <= truths[target] <= upper
             result[f"{target} {approach} width"] = upper - lower
     if np.isfinite(drawn.tau):
-        lower, upper = np.quantile(fit.draws_of("tau"), [0.025, 0.975])
+        lower, upper = np.quantile(fit.posterior["tau"], [0.025, 0.975])
         result["tau posterior"] = lower <= drawn.tau <= upper
     estimates = link(fit.scenarios()["estimate"].to_numpy()).reshape(-1, 2)
     result["raw error"], result["error"] = ((estimates - drawn.effects[:, None]) ** 2).mean(axis=0)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import bayesbench as bb
-from bayesbench.output import plots
+from bayesbench.output import drawing
 
 KEYS = {"scenario": "scenario", "replicate": "replicate"}
 
@@ -52,7 +52,7 @@ def jobs(frame, folder):
         return bb.performance(frame, estimate="estimate", truth=0, se="se", **KEYS)
 
     def drawn(result):
-        return lambda: plots.figure(result).savefig(folder / "plot.png")
+        return lambda: drawing.figure(result._record).savefig(folder / "plot.png")
 
     frame.to_csv(folder / "scores.csv", index=False)
     frame.to_parquet(folder / "scores.parquet")
@@ -114,7 +114,7 @@ def jobs(frame, folder):
         "rank, profile": ranked("profile"),
         "rank, sensitivity": ranked("sensitivity"),
         "rank, one score each": lambda: means.rank(seed=1).summary(),
-        "best set": lambda: means.rank(seed=1).claims.best_set("classical", 0.95),
+        "best set": lambda: means.rank(seed=1)._record.inference.best_set("classical", 0.95),
         "interquartile means": lambda: plain.rank(plain.methods[:5], seed=1).aggregates("iqm"),
         "performance": lambda: measured().summary(),
         "performance, compare bias": lambda: measured().study("bias").compare("m0", "m1"),

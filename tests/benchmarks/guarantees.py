@@ -16,6 +16,8 @@ import pandas as pd
 from scipy import stats
 
 import bayesbench as bb
+from bayesbench.analysis.comparison.summary import classical_row
+from bayesbench.estimation.estimand import ESTIMANDS, FIXED
 from tests.benchmarks.worlds import pools
 from tests.support import fit_differences, long_table, normal_differences, study_from
 
@@ -105,7 +107,10 @@ def planned(
         )
 
     fit, figures = run([pilot] * scenarios), {}
-    plan, expected = fit.plan(**goal), goal.get("effect", fit.classical_row("fixed")["estimate"])
+    plan, expected = (
+        fit.plan(**goal),
+        goal.get("effect", classical_row(fit._record, FIXED, 0.95)["estimate"]),
+    )
     wanted = "equivalent" if goal.get("equivalence") else "better" if expected > 0 else "worse"
     for approach, chosen in plan.summary().loc[design].iterrows():
         if chosen["total_replicates"] > 1e5:
@@ -115,7 +120,7 @@ def planned(
             if tau
             else plan.allocation()[design, approach]
         )
-        found = run(counts).classical_row(goal.get("target", "fixed"))
+        found = classical_row(run(counts)._record, ESTIMANDS[goal.get("target", "fixed")], 0.95)
         if "half_width" in goal:
             success = found["upper"] - found["lower"] <= 2 * goal["half_width"]
         else:
@@ -144,7 +149,7 @@ def skewed(rng, replicates, source):
         truth = 0.75
     fit, figures = fit_differences([values], draws=50), {}
     for name, row in (
-        ("t", fit.classical_row("fixed")),
+        ("t", classical_row(fit._record, FIXED, 0.95)),
         ("bootstrap", fit.bootstrap(1000).iloc[0]),
     ):
         figures[name] = row["lower"] <= truth <= row["upper"]

@@ -196,10 +196,12 @@ def growth(_, __):
 
     rows = []
     for replicates in (10, 100, 10_000):
-        fit = bb.Study(simulated(2, 100, replicates, extras=False), **LOSS).compare(
-            "m0", "m1", seed=1
+        fit = (
+            bb.Study(simulated(2, 100, replicates, extras=False), **LOSS)
+            .compare("m0", "m1", seed=1)
+            ._record
         )
-        inputs = fit.evidence, fit.request.model, fit.request.sampling
+        inputs = fit.model_data, fit.options.model, fit.options.sampling
         rows.append(
             [f"{replicates:,}", duration(best_time(lambda inputs=inputs: draw_posterior(*inputs)))]
         )

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import bayesbench as bb
-from bayesbench.data import limits
+from bayesbench.base import limits
 from bayesbench.data.formula import Formula
 
 GRID = pd.DataFrame(
@@ -124,7 +124,8 @@ def test_any_column_name_can_be_used(name):
         (":".join(f"C(n + {k})" for k in range(8)), "over 2,000 columns"),
         ("(n + errors) ** 99", "over 2,000 terms"),
         (" + ".join(f"I(n + {k})" for k in range(3000)), "over 2,000 characters"),
-        (f"I({'-' * 1900}n)", "Cannot use the formula"),
+        (f"I({'-' * 1900}n)", "nested too deeply"),
+        (f"I({'n + ' * 60}n)", "nested too deeply"),
     ],
     ids=lambda value: value[:30],
 )

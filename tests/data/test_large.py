@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import bayesbench as bb
-from bayesbench.data import limits
+from bayesbench.base import limits
 from bayesbench.data.large import LargeTable
 from tests.support import long_table
 

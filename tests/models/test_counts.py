@@ -3,10 +3,11 @@ import pytest
 from pytest import approx
 from scipy import special, stats
 
+from bayesbench.classical.variances import SamplingVariance
+from bayesbench.models.averages import benchmark
 from bayesbench.models.counts import Binomial, PairedCounts
-from bayesbench.models.targets import Target, benchmark
 
-ONE = Target(np.ones(1), 0.0, 1.0)
+ONE = SamplingVariance(np.ones(1), 0.0, 1.0)
 
 
 @pytest.mark.parametrize(

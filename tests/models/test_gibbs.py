@@ -8,7 +8,7 @@ import bayesbench as bb
 from bayesbench.data.moments import Moments
 from bayesbench.models import chains, gibbs
 from bayesbench.models.priors import FLAT
-from bayesbench.models.problem import Constants, Problem, noise_floor
+from bayesbench.models.standardised import Constants, StandardisedData, noise_floor
 
 STUDIES, DRAWS = 1500, 19
 REPLICATES = np.array([2.0, 2, 3, 5, 5, 30])
@@ -45,7 +45,7 @@ def simulate(rng, adaptive, mean_prior):
     truth["error"] = np.array(
         [(variance / REPLICATES).sum() / size**2, variance[0] / REPLICATES[0]]
     )
-    problem = Problem(
+    problem = StandardisedData(
         mean=rng.normal(truth["effect"], np.sqrt(variance / REPLICATES)),
         variance=variance * rng.chisquare(REPLICATES - 1) / (REPLICATES - 1),
         replicates=REPLICATES,
@@ -68,7 +68,7 @@ def simulate(rng, adaptive, mean_prior):
 @pytest.mark.parametrize(("adaptive", "proper_mean"), [(True, True), (False, True), (False, False)])
 def test_ranks_are_uniform(adaptive, proper_mean):
     rng = np.random.default_rng(0)
-    prior = bb.Prior("Normal", mu=0.5, sigma=1).table() if proper_mean else FLAT
+    prior = bb.Prior("Normal", mu=0.5, sigma=1).log_density() if proper_mean else FLAT
     ranks = []
     for _ in range(STUDIES):
         truth, problem = simulate(rng, adaptive, prior)

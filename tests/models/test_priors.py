@@ -5,8 +5,8 @@ from pytest import approx
 from scipy import integrate, stats
 
 import bayesbench as bb
-from bayesbench.lazy import load
-from tests.support import fit_differences, normal_differences, row, shared
+from bayesbench.models.stack import load
+from tests.support import draws, fit_differences, normal_differences, row, shared
 
 
 @pytest.mark.parametrize(
@@ -27,12 +27,12 @@ from tests.support import fit_differences, normal_differences, row, shared
 def test_tables_are_pymcs_densities(prior):
     x = np.array([0.2, 1.3, 3.9])
     expected = load("pymc").logp(prior.to_pymc(), x).eval(mode="FAST_COMPILE")
-    assert prior.table().at(x) == approx(expected, abs=1e-3)
+    assert prior.log_density().at(x) == approx(expected, abs=1e-3)
 
 
 def test_any_pymc_family_can_be_tabulated():
     x = np.array([0.2, 1.3, 3.9])
-    assert bb.Prior("Gamma", alpha=2, beta=3).table().at(x) == approx(
+    assert bb.Prior("Gamma", alpha=2, beta=3).log_density().at(x) == approx(
         stats.gamma.logpdf(x, 2, scale=1 / 3), abs=1e-3
     )
 
@@ -58,18 +58,18 @@ def test_eight_schools_match_bayesmeta():
     )
     schools = pd.read_csv(shared("meta_eight_schools.csv"))
     options = {"estimate": "effect", "se": "stderr", "scenario": "school", "better": "higher"}
-    draws = bb.compare_summaries(schools, **options, model=model, draws=100_000, seed=1).posterior
+    drawn = bb.compare_summaries(schools, **options, model=model, draws=100_000, seed=1).posterior
     published = {
-        "tau": (draws["tau"], 5.8845, 4.8699, 4.7585),
-        "population": (draws["population"], 7.9857, 4.9958, 7.9630),
-        "new": (draws["new_scenario"], 7.9857, 9.1268, 7.9268),
-        "A": (draws["effect"].sel(scenario="A"), 11.0953, 7.9011, 10.0936),
+        "tau": (drawn["tau"], 5.8845, 4.8699, 4.7585),
+        "population": (drawn["population"], 7.9857, 4.9958, 7.9630),
+        "new": (drawn["new_scenario"], 7.9857, 9.1268, 7.9268),
+        "A": (drawn["effect"].sel(scenario="A"), 11.0953, 7.9011, 10.0936),
     }
     for values, *expected in published.values():
         assert [float(values.mean()), float(values.std()), float(values.median())] == approx(
             expected, abs=0.06
         )
-    assert float((draws["population"] > 0).mean()) == approx(0.9488, abs=0.002)
+    assert float((drawn["population"] > 0).mean()) == approx(0.9488, abs=0.002)
 
 
 def test_priors_on_the_adaptive_population_match_quadrature():
@@ -86,8 +86,8 @@ def test_priors_on_the_adaptive_population_match_quadrature():
     mean, tau = np.meshgrid(np.linspace(-2, 2, 401), np.linspace(0.01, 3, 300))
     density = stats.norm.pdf(mean, -0.2, 0.3) * stats.norm.pdf(tau, 0, 0.5)
     density *= stats.norm.pdf(effects, mean[..., None], tau[..., None]).prod(axis=-1)
-    assert fit.draws_of("population").mean() == approx(np.average(mean, weights=density), abs=0.01)
-    assert fit.draws_of("tau").mean() == approx(np.average(tau, weights=density), abs=0.01)
+    assert draws(fit, "population").mean() == approx(np.average(mean, weights=density), abs=0.01)
+    assert draws(fit, "tau").mean() == approx(np.average(tau, weights=density), abs=0.01)
 
 
 def test_a_prior_acts_on_a_single_scenario():
@@ -113,5 +113,5 @@ def test_tight_and_bounded_priors_are_obeyed(effects):
     assert row(fit, "population", "posterior")[["estimate", "se"]].tolist() == approx(
         [5, 1e-4], abs=1e-5
     )
-    assert 2 <= fit.draws_of("tau").min() < fit.draws_of("tau").max() <= 3
-    assert fit.mixing.converged
+    assert 2 <= draws(fit, "tau").min() < draws(fit, "tau").max() <= 3
+    assert not fit.diagnostics().loc["convergence", "flagged"]

@@ -6,9 +6,10 @@ from pytest import approx
 from scipy import stats
 
 import bayesbench as bb
-from bayesbench.analysis.convergence import Mixing
-from bayesbench.lazy import load
-from bayesbench.models import nuts, pymc_models
+from bayesbench.models import nuts
+from bayesbench.models.convergence import Convergence, by_arviz
+from bayesbench.models.pymc_forms import student
+from bayesbench.models.stack import load
 from tests.support import (
     BAKEOFF,
     fit_differences,
@@ -26,14 +27,14 @@ def assert_agree(study, a, b, fast_draws=1000, **options):
         study.compare(a, b, draws=fast_draws, seed=1, **options),
         study.compare(a, b, sampler="nuts", seed=1, **options),
     ]
-    assert fits[1].fitted.engine == "nuts"
-    assert fits[1].fitted.divergences == 0
+    assert fits[1]._record.posterior.engine == "nuts"
+    assert fits[1]._record.posterior.divergences == 0
     both = []
     for fit in fits:
-        draws = fit.fitted.quantities | fit.fitted.parameters
+        draws = fit._record.posterior.quantities | fit._record.posterior.parameters
         draws["effect"] = draws["effect"][:, 0]
         both.append({name: x for name, x in draws.items() if x.ndim == 1 and np.ptp(x)})
-    sizes = [Mixing.of(draws, 4).ess for draws in both]
+    sizes = [Convergence.by(by_arviz, draws, 4).ess for draws in both]
     names = both[0].keys() & both[1].keys()
     assert len(names) >= 8
     for name in names:
@@ -85,7 +86,7 @@ def test_student_likelihood_finds_the_typical_difference():
     assert len(nuts._compiled) == compiled
     for fit in (clean, spoilt):
         assert row(fit, approach="posterior")["estimate"] == approx(0.3, abs=0.02)
-        assert fit.fitted.divergences == 0
+        assert fit._record.posterior.divergences == 0
     assert row(clean, approach="posterior")["se"] == approx(row(clean)["se"], rel=0.15)
     assert row(spoilt)["estimate"] == approx(differences.mean())
     assert "a typical difference, not the mean" in words(spoilt)
@@ -94,10 +95,10 @@ def test_student_likelihood_finds_the_typical_difference():
 def test_the_blocked_student_density_is_scipys_on_ragged_scenarios():
     rng, model = np.random.default_rng(1), bb.Model(likelihood="student")
     differences = [rng.normal(size=size) for size in (2, 8, 19)]
-    evidence = fit_differences(differences).contrast.evidence(replicates=True)
-    data = pymc_models.data_for_means(evidence, model)
+    reduced = fit_differences(differences)._record.contrast.model_data(replicates=True)
+    data = student.inputs(reduced, model)
     centre, scale = np.array([0.1, -0.4, 0.0]), np.array([0.7, 1.0, 1.5])
-    density = pymc_models.student_density(data, centre, scale, np.float64(3.5)).eval()
+    density = student.student_density(data, centre, scale, np.float64(3.5)).eval()
     expected = sum(
         stats.t.logpdf(x / data["unit"], 3.5, *given).sum()
         for x, *given in zip(differences, centre, scale, strict=True)

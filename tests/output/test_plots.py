@@ -6,7 +6,7 @@ from matplotlib import pyplot
 from matplotlib.text import Text
 
 import bayesbench as bb
-from bayesbench.output import plots
+from bayesbench.output import drawing, views
 from tests.support import AWKWARD, BAKEOFF, long_table, shared, study_from
 
 
@@ -36,8 +36,8 @@ def assert_no_overlap(figure):
 )
 def test_every_plot_draws_awkward_labels_without_overlap(name, results):
     settings = dict(mpl.rcParams)
-    for kind in plots.KINDS[type(results[name]).__name__]:
-        assert_no_overlap(plots.figure(results[name], kind))
+    for kind in views.plots(results[name]._record):
+        assert_no_overlap(drawing.figure(results[name]._record, kind))
     assert dict(mpl.rcParams) == settings
 
 
@@ -45,8 +45,8 @@ def test_the_largest_benchmark_has_no_overlap():
     study = bb.Study(shared("tsc_bakeoff_112.csv.gz"), **BAKEOFF)
     fit, ranking = study.compare("HC2", "MR-Hydra", seed=1), study.rank(cost="accuracy", seed=1)
     for result in (fit, ranking):
-        for kind in plots.KINDS[type(result).__name__]:
-            assert_no_overlap(plots.figure(result, kind))
+        for kind in views.plots(result._record):
+            assert_no_overlap(drawing.figure(result._record, kind))
 
 
 def test_plots_take_and_return_axes(results):
@@ -64,7 +64,7 @@ def test_the_forest_plot_names_the_better_method(order, estimate):
     study = study_from(
         long_table(A=[[1.1, 1.3, 0.9, 1.2]], B=[[1.5, 1.6, 1.4, 1.8]]), better="lower"
     )
-    (ax,) = plots.figure(study.compare(*order)).axes
+    (ax,) = drawing.figure(study.compare(*order)._record).axes
     assert ax.get_title("left").startswith("A is better than B")
     assert f"negative favours {order[0]}" in ax.get_xlabel()
     assert ax.lines[0].get_xdata() == pytest.approx([estimate])

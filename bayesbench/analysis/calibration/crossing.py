@@ -7,12 +7,12 @@ import scipy  # its optimize is slow to import, and this way loads on first use
 from numpy.random import Generator
 
 from bayesbench.analysis.calibration.nulls import Simulation
-from bayesbench.analysis.tables import Row
+from bayesbench.base.arrays import Floats
 from bayesbench.classical.cutoffs import most_positives
-from bayesbench.classical.interval import critical
-from bayesbench.data.arrays import Floats
+from bayesbench.classical.interval import t_limits
+from bayesbench.classical.variances import SamplingVariance
+from bayesbench.estimation.tables import Row
 from bayesbench.models.counts import Binomial
-from bayesbench.models.targets import Target
 
 DRAWS = 4000
 
@@ -50,12 +50,12 @@ def _delta_in(null: Simulation, candidates: Floats | None, alpha: float, level: 
         return {"estimate": estimate, "interval": "none: the rate curve is flat here"}
     gradient = np.array([alpha - low, high - alpha]) * (strict - lenient) / (high - low) ** 2
     se = float(np.sqrt(gradient @ covariance @ gradient))
-    half = float(critical(level)) * se
+    lower, upper = t_limits(estimate, se, np.inf, level)
     return {
         "estimate": estimate,
         "se": se,
-        "lower": estimate - half,
-        "upper": estimate + half,
+        "lower": lower,
+        "upper": upper,
         "interval": "local linear",
     }
 
@@ -93,7 +93,8 @@ def rate_draws(
     layer = Binomial(positives, np.array([null.runs for null in nulls], dtype=float))
     if len(nulls) > 1:
         return layer.rates(layer.hyperparameters(size, rng), rng)
-    return layer.average(np.full((1, 1), 0.5), Target(np.ones(1), 0.0, 1.0), size, rng)[:, None]
+    alone = SamplingVariance(np.ones(1), 0.0, 1.0)
+    return layer.average(np.full((1, 1), 0.5), alone, size, rng)[:, None]
 
 
 def by_posterior(

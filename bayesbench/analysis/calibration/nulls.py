@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesbench.data import checks
-from bayesbench.data.arrays import Floats, Ints, Label
+from bayesbench.base import checks
+from bayesbench.base.arrays import Floats, Ints, Label
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,12 @@ import numpy as np
 from scipy import special
 
 from bayesbench.analysis.calibration.nulls import Simulation
-from bayesbench.caching import cached_property
+from bayesbench.base.arrays import Floats, Ints
+from bayesbench.base.caching import cached_property
+from bayesbench.base.options import CutoffRule
 from bayesbench.classical.cutoffs import most_positives
-from bayesbench.data.arrays import Floats, Ints
 
-RULES = ["fixed_sequence", "bonferroni", "band", "point"]
+# Enough to place the band's confidence within half a point.
 _SIMULATIONS = 10_000
 
 
@@ -29,7 +30,7 @@ class Selection:
     candidates: Floats | None
     alpha: float
     confidence: float
-    rule: str
+    rule: CutoffRule
 
     def _band_confidence(self, null: Simulation) -> float:
         """The confidence for each bound that makes all hold together, given their correlation."""

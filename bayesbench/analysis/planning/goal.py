@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from bayesbench.analysis.planning.pilot import DRAWS, Forecast, Layout, Pilot
-from bayesbench.data.arrays import Floats
+from bayesbench.base.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)

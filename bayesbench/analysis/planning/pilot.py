@@ -8,11 +8,14 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayesbench.analysis.stream import Stream
-from bayesbench.caching import cached_property
+from bayesbench.base.arrays import Floats
+from bayesbench.base.caching import cached_property
 from bayesbench.classical.interval import critical, satterthwaite
-from bayesbench.classical.means import effective_count
-from bayesbench.data.arrays import Floats
+from bayesbench.classical.variances import effective_count, nominal_trials
+from bayesbench.estimation.estimate import Estimate
+from bayesbench.estimation.outcome import WinCredit
+from bayesbench.estimation.series import ReplicateSeries
+from bayesbench.models.counts import PairedCounts
 
 DRAWS = 4000
 _NODES = 200
@@ -50,9 +53,9 @@ class Noise:
         self.nodes = rng.permuted(np.tile(np.arange(DRAWS) % _NODES, (3, 1)), axis=1)
         self.normal = rng.standard_normal((2, DRAWS))
 
-    def mean_square(self, df: float, stream: int) -> Floats:
+    def mean_square(self, df: float, source: int) -> Floats:
         """Draws of a chi-squared variable over its degrees of freedom."""
-        return np.asarray(_mean_squares(df)[self.nodes[stream]])
+        return np.asarray(_mean_squares(df)[self.nodes[source]])
 
 
 @lru_cache(maxsize=256)
@@ -66,7 +69,7 @@ def _mean_squares(df: float) -> Floats:
 class MeansPilot:
     """A pilot for t intervals. With ``population``, for the scenario t."""
 
-    streams: tuple[Stream, ...]
+    series: tuple[ReplicateSeries, ...]
     weights: Floats
     test_share: float | None
     noise: Noise
@@ -75,12 +78,12 @@ class MeansPilot:
     @cached_property
     def variance(self) -> Floats:
         """Of one replicate's contrast, by scenario."""
-        return np.asarray(np.sum([stream.moments.variance for stream in self.streams], axis=0))
+        return np.asarray(np.sum([one.moments.variance for one in self.series], axis=0))
 
     @cached_property
     def df(self) -> Floats:
         """Behind each variance."""
-        moments = [stream.moments for stream in self.streams]
+        moments = [one.moments for one in self.series]
         return np.maximum(satterthwaite([m.variance for m in moments], [m.df for m in moments]), 1)
 
     @cached_property
@@ -100,7 +103,7 @@ class MeansPilot:
     @cached_property
     def tail_factor(self) -> float:
         """Heavy tails make a variance as uncertain as if its df were this many times as large."""
-        residuals = [stream.residuals for stream in self.streams if stream.residuals]
+        residuals = [one.residuals for one in self.series if one.residuals]
         # Small samples understate kurtosis: by about a third at 50 replicates of a skewed loss.
         kurtosis = [
             x.shape().clear_kurtosis * (1 + 25 / float(x.count.max(initial=1))) for x in residuals
@@ -110,48 +113,48 @@ class MeansPilot:
     @cached_property
     def inflation(self) -> float:
         """What shared seeds did to the variance of the pilot's average."""
-        targets = [stream.target(self.weights) for stream in self.streams]
-        independent = sum(
-            target.variance / target.inflation for target in targets if target.variance
-        )
-        return sum(target.variance for target in targets) / independent if independent else 1.0
+        variances = [one.variance(self.weights) for one in self.series]
+        independent = sum(x.value / x.inflation for x in variances if x.value)
+        return sum(x.value for x in variances) / independent if independent else 1.0
 
     @cached_property
     def _spread(self) -> tuple[float, float]:
         """The variance of the scenario means, and the part that is their own Monte Carlo error."""
-        first, *other = (stream.moments for stream in self.streams)
+        first, *other = (one.moments for one in self.series)
         means = first.mean - sum(x.mean for x in other)
-        own = sum(stream.moments.error.mean() - stream.covariance() for stream in self.streams)
+        own = sum(one.moments.error.mean() - one.covariance() for one in self.series)
         return float(means.var(ddof=1)), float(own)
 
     def tau_squared(self, uncertain: bool) -> Floats:
         """Draws of the spread beyond Monte Carlo error, from the pivot behind the scenario t."""
         total, own = self._spread
-        luck = self.noise.mean_square(len(self.weights) - 1, 2) if uncertain else np.ones(1)
-        return np.maximum(total / luck - own, 0)
+        pivot = self.noise.mean_square(len(self.weights) - 1, 2) if uncertain else np.ones(1)
+        return np.maximum(total / pivot - own, 0)
 
     def forecast(self, layout: Layout, level: float, uncertain: bool) -> Forecast:
         """Predict the interval that ``layout`` would give."""
         variance = self.moderated if uncertain and np.ptp(layout.replicates) else self.variance
         count = effective_count(layout.replicates, self.test_share)
         terms = self.weights**2 * variance / count
-        own_df = (layout.replicates - 1) * len(self.streams)
+        own_df = (layout.replicates - 1) * len(self.series)
         error = float(terms.sum())
         df = float(satterthwaite(terms, np.maximum(own_df, 1)))
         pilot_df = float(satterthwaite(terms, self.df))
         if layout.shared_seeds:
             error *= self.inflation
             df = float(own_df.max())
-            pilot_df = min(stream.target(self.weights).df for stream in self.streams)
-        doubt = 1 / self.noise.mean_square(pilot_df * self.tail_factor, 0) if uncertain else 1.0
-        true, spread_df = np.full(DRAWS, error) * doubt, df * self.tail_factor
+            pilot_df = min(one.variance(self.weights).df for one in self.series)
+        true_over_pilot = (
+            1 / self.noise.mean_square(pilot_df * self.tail_factor, 0) if uncertain else 1.0
+        )
+        true, spread_df = np.full(DRAWS, error) * true_over_pilot, df * self.tail_factor
         if self.population:
             # The scenario t: of the error, only the part common to all scenarios escapes 1 / S.
             size, independent = len(self.weights), float(terms.sum())
             common = max(error - independent, 0) * size / (size - 1)
             within = (independent * size - common) / layout.scenarios + common
             tau_squared = self.tau_squared(uncertain)
-            true = np.full(DRAWS, within) * doubt + tau_squared / layout.scenarios
+            true = np.full(DRAWS, within) * true_over_pilot + tau_squared / layout.scenarios
             error = within + float(self.tau_squared(False)[0]) / layout.scenarios
             df = spread_df = layout.scenarios - 1
         elif not layout.shared_seeds:
@@ -195,7 +198,7 @@ class CountsPilot:
 
     def forecast(self, layout: Layout, level: float, uncertain: bool) -> Forecast:
         """Predict the interval that ``layout`` would give."""
-        n = 1 / (self.weights**2 / effective_count(layout.replicates, self.test_share)).sum()
+        n = nominal_trials(self.weights, effective_count(layout.replicates, self.test_share))
         true_ratio = self.stratified * (self.inflation if layout.shared_seeds else 1)
         trials = n / (max(true_ratio, self.credited) if layout.shared_seeds else self.credited)
         up, down = self.share_draws if uncertain else np.tile(self.shares[:, None], DRAWS)
@@ -225,35 +228,29 @@ def _variance(up: Floats, down: Floats) -> Floats:
 
 
 def counts_pilot(
-    outcomes: Stream,
-    up: float,
-    down: float,
-    weights: Floats,
-    unit: float,
-    credit: str,
-    test_share: float | None,
-    rng: Generator,
+    estimate: Estimate, counts: PairedCounts, test_share: float | None, rng: Generator
 ) -> CountsPilot:
-    """``credit`` says when the interval takes credit for stratification: "always" or "never"."""
-    nominal, target = outcomes.nominal_trials(weights), outcomes.target(weights)
+    """The pilot of a difference of 0/1 scores, or of a win rate, whose steps are half as large."""
+    outcome, weights, (series,) = estimate.outcome, estimate.weights, estimate.series
+    unit, (up, down) = float(np.ptp(outcome.bounds)) / 2, counts.shares(weights)
+    nominal, variance = series.nominal_trials(weights), series.variance(weights)
     simple = unit**2 * float(_variance(np.array(up), np.array(down))) / nominal
-    stratified = (
-        target.variance / target.inflation / simple
-        if simple and target.variance and len(weights) > 1
-        else 1.0
-    )
-    worth = nominal / (stratified * target.inflation or 1)
-    tied = max(1 - up - down, 0)
-    draws = rng.dirichlet([worth * up + 0.5, worth * down + 0.5, worth * tied + 1e-9], DRAWS).T[:2]
-    credited = stratified if credit == "always" else 1.0
+    known = simple and variance.value and len(weights) > 1
+    stratified = variance.value / variance.inflation / simple if known else 1.0
+    effective = nominal / (stratified * variance.inflation or 1)
+    # Jeffreys' half an event each way; ties get none, since continuous scores cannot tie.
+    prior = np.array([0.5, 0.5, 1e-9])
+    draws = rng.dirichlet(effective * np.array([up, down, max(1 - up - down, 0)]) + prior, DRAWS)
+    # Only the interval by credits takes its width from the stratified SE.
+    credited = stratified if outcome == WinCredit(fractional=True) else 1.0
     return CountsPilot(
         np.array([up, down]),
-        draws,
+        draws.T[:2],
         weights,
         unit,
         stratified,
         credited,
-        target.inflation,
+        variance.inflation,
         test_share,
         Noise(rng),
     )

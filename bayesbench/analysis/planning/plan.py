@@ -7,26 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesbench.analysis import tables
 from bayesbench.analysis.planning.goal import Goal
 from bayesbench.analysis.planning.pilot import Layout
-from bayesbench.analysis.result import Plottable
-from bayesbench.analysis.tables import Row
+from bayesbench.base import checks
+from bayesbench.base.arrays import Floats
+from bayesbench.base.options import PlanApproach
 from bayesbench.classical.planning import smallest
-from bayesbench.data import checks
-from bayesbench.data.arrays import Floats
+from bayesbench.estimation import tables
+from bayesbench.estimation.record import Record
+from bayesbench.estimation.scale import Scale
+from bayesbench.estimation.tables import Row
 
 _LARGEST = 10**10
 APPROACHES = {"plug_in": False, "posterior": True}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Plan(Plottable):
-    """Designs for a fresh study, each sized two ways.
-
-    ``plug_in`` takes the pilot's estimates as exact; ``posterior`` allows for their uncertainty.
-    ``chance`` always allows for it. Plots: budget.
-    """
+@dataclass(frozen=True, eq=False)
+class PlanRecord(Record):
+    """Designs for a fresh study, each sized two ways, and the half-width against the cost."""
 
     goal: str
     rows: pd.DataFrame
@@ -36,21 +34,13 @@ class Plan(Plottable):
     budget: float | None
     seed: int
 
-    def summary(self) -> pd.DataFrame:
-        """One row for each design and approach; ``replicates`` is per scenario, on average."""
-        return self.rows.copy()
-
-    def best(self, approach: str = "posterior") -> pd.Series:
+    def best(self, approach: PlanApproach = "posterior") -> pd.Series:
         """The cheapest design that reaches the goal or, if none does, the nearest one."""
-        checks.one_of("approach", approach, list(APPROACHES))
+        checks.one_of("approach", approach, PlanApproach)
         rows = self.rows.xs(approach, level="approach")
         if rows["reached"].any():
             return rows.loc[rows.loc[rows["reached"], "cost"].idxmin()]
         return rows.loc[rows["half_width"].idxmin()]
-
-    def allocation(self) -> pd.DataFrame:
-        """The replicates in each scenario, for designs on the pilot's own scenarios."""
-        return self.allocations.copy()
 
 
 # A way of growing: the layout at each size from 2 up, given whether the pilot is uncertain.
@@ -66,7 +56,7 @@ class Planner:
     budget: float | None
     replicate_cost: Floats
     scenario_cost: float
-    relative: bool
+    scale: Scale
 
     def cost(self, layout: Layout) -> float:
         """In the units of the two costs."""
@@ -75,7 +65,7 @@ class Planner:
 
     def _width(self, layout: Layout) -> float:
         typical = self.goal.pilot.forecast(layout, self.goal.level, False).typical
-        return float(np.expm1(typical)) if self.relative else typical
+        return float(self.scale.size(typical))
 
     def _first_above(self, cost: float, grow: Growth, uncertain: bool) -> int:
         return smallest(lambda n: self.cost(grow(n, uncertain)) > cost, 2, _LARGEST) or _LARGEST
@@ -109,7 +99,7 @@ class Planner:
 
     def plan(
         self, designs: Mapping[str, Growth], labels: pd.Index | None, goal: str, seed: int
-    ) -> Plan:
+    ) -> PlanRecord:
         """Size every design. ``labels`` names the scenarios, if they are the pilot's own."""
         rows: dict[tuple[str, ...], Any] = {}
         allocations = {}
@@ -138,10 +128,8 @@ class Planner:
             if allocations
             else pd.DataFrame()
         )
-        half_width = self.goal.half_width and float(
-            np.expm1(self.goal.half_width) if self.relative else self.goal.half_width
-        )
-        return Plan(
+        half_width = self.goal.half_width and float(self.scale.size(self.goal.half_width))
+        return PlanRecord(
             goal,
             table,
             allocated,

@@ -8,18 +8,17 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from bayesbench.analysis import classical_rows, tables
-from bayesbench.analysis.ranking.field import Field
-from bayesbench.analysis.ranking.places import first_place
-from bayesbench.analysis.ranking.wins import TIE
-from bayesbench.analysis.tables import Row
-from bayesbench.caching import cached_property
-from bayesbench.classical.interval import critical
+from bayesbench.analysis.ranking.means import MethodMeans
+from bayesbench.analysis.ranking.ties import TIE, TieRule, first_place
+from bayesbench.base.arrays import Floats
+from bayesbench.base.caching import cached_property
+from bayesbench.base.progress import map_tasks
+from bayesbench.classical.interval import critical, t_limits
 from bayesbench.classical.proportions import wilson_limits
-from bayesbench.data.arrays import Floats
-from bayesbench.data.progress import map_tasks
+from bayesbench.estimation import tables
+from bayesbench.estimation.tables import Row
 from bayesbench.models import joint
-from bayesbench.models.evidence import Evidence
+from bayesbench.models.data import ModelData
 from bayesbench.models.posterior import draw_posterior
 from bayesbench.models.spec import Model, Sampling
 
@@ -28,49 +27,46 @@ _PAIR_DRAWS = 500
 _DRAWS = 2000
 
 
-def _fit_pair(seed: int, evidence: Evidence) -> Floats:
+def fit_pairs(means: MethodMeans, seed: int, executor: Executor | None) -> Floats:
+    """Fit every pair as `Study.compare` would; by pair, then median and SD, then scenario."""
+    data = (contrast.model_data(wins=False) for contrast in means.contrasts())
+    fit = partial(_fit_pair, seed)
+    return np.array(map_tasks("fitting pairs", fit, data, len(means.pairs), executor))
+
+
+def _fit_pair(seed: int, data: ModelData) -> Floats:
     """Each scenario's posterior median, and the SD of a normal with the same 95% width."""
     sampling = Sampling(nuts=False, chains=2, draws=_PAIR_DRAWS, seed=seed)
-    effect = draw_posterior(evidence, Model(), sampling).quantities["effect"]
+    effect = draw_posterior(data, Model(), sampling).quantities["effect"]
     lower, median, upper = tables.quantiles(effect, [0.025, 0.5, 0.975])
     return np.array([median, (upper - lower) / (2 * critical(0.95))])
 
 
 @dataclass(frozen=True, eq=False)
 class ScenarioLevel:
-    """Every pair is fitted as `Study.compare` would, then reconciled within each scenario."""
+    """The pairs' fits, reconciled within each scenario. If absent, they are made on use."""
 
-    field: Field
+    means: MethodMeans
     seed: int
-    executor: Executor | None = None
+    pair_fits: Floats | None = None
 
     def _classical(self, level: float) -> Row:
         """Arrays by scenario and method."""
-        field, mean = self.field, self.field.scenario_means
-        error, df, count = (
-            np.column_stack([getattr(stream.moments, name) for stream in field.streams])
-            for name in ("error", "df", "count")
-        )
-        se = np.sqrt(error) if field.replicated else np.full(mean.shape, np.nan)
-        half = se * critical(level, np.maximum(df, 1))
-        lower, upper = (
-            wilson_limits(mean, count, level) if field.binary else (mean - half, mean + half)
-        )
-        return {"mean": mean, "se": se, "lower": lower, "upper": upper}
+        rows = [estimate.by_scenario(level)[0] for estimate in self.means.estimates]
+        columns = {name: np.column_stack([row[name] for row in rows]) for name in rows[0]}
+        return {"mean": columns.pop("estimate"), **columns}
 
     @cached_property
     def _normals(self) -> list[tuple[Floats, Floats]]:
         """Each scenario's posterior mean and loadings."""
-        field, raw = self.field, self._classical(0.95)
+        means, raw = self.means, self._classical(0.95)
         arms = np.maximum(raw["upper"] - raw["mean"], raw["mean"] - raw["lower"])
         own_sd = arms / critical(0.95)
-        evidence = (contrast.evidence(wins=False) for contrast in field.contrasts())
-        fit = partial(_fit_pair, self.seed)
-        fits = np.array(map_tasks("fitting pairs", fit, evidence, len(field.pairs), self.executor))
+        fits = fit_pairs(means, self.seed, None) if self.pair_fits is None else self.pair_fits
         normals = []
         for s, observed in enumerate(raw["mean"]):
-            sd = field.square(fits[:, 1, s])
-            relative = joint.reconciled(field.square(fits[:, 0, s], antisymmetric=True), sd)
+            sd = means.square(fits[:, 1, s])
+            relative = joint.reconciled(means.square(fits[:, 0, s], antisymmetric=True), sd)
             # Contrasts leave the common level open; the best-measured methods set it.
             floor = max(own_sd[s].max() * 1e-6, 1e-300)
             level = np.average(
@@ -85,52 +81,47 @@ class ScenarioLevel:
         for mean, loadings in self._normals:
             yield mean + rng.standard_normal((_DRAWS, loadings.shape[1])) @ loadings.T
 
-    def table(self, ties: str, tolerance: float, level: float) -> pd.DataFrame:
+    def table(self, ties: TieRule, tolerance: float, level: float) -> pd.DataFrame:
         """The table of `Ranking.scenarios`."""
-        field, blocks = self.field, {"classical": self._classical(level)}
-        if field.replicated:
+        means, blocks = self.means, {"classical": self._classical(level)}
+        if means.replicated:
             mean = np.array([mean for mean, _ in self._normals])
             sd = np.array([np.linalg.norm(loadings, axis=1) for _, loadings in self._normals])
-            least, most = (0, 1) if field.binary else (-np.inf, np.inf)
-            limits = {
-                "mean": mean,
-                "lower": mean - critical(level) * sd,
-                "upper": mean + critical(level) * sd,
-            }
+            lower, upper = t_limits(mean, sd, np.inf, level)
+            limits = {"mean": mean, "lower": lower, "upper": upper}
             best = [self._credits(x, ties, tolerance).mean(axis=0) for x in self._draws()]
-            blocks["posterior"] = {k: x.clip(least, most) for k, x in limits.items()} | {
+            blocks["posterior"] = {k: x.clip(*means.outcome.bounds) for k, x in limits.items()} | {
                 "se": sd,
                 "p_best": np.array(best),
             }
-        labels, size = field.runs.scenarios.labels, len(field.methods)
+        labels, size = means.runs.scenarios.labels, len(means.methods)
         flat = {name: {k: x.ravel() for k, x in block.items()} for name, block in blocks.items()}
-        if field.ratio:
-            flat = {name: tables.exponentiated(block) for name, block in flat.items()}
-        keys = {"scenario": labels.repeat(size), "method": field.methods * len(labels)}
+        flat = {name: means.scale.shown(block) for name, block in flat.items()}
+        keys = {"scenario": labels.repeat(size), "method": means.methods * len(labels)}
         return tables.side_by_side(keys, flat)
 
-    def _credits(self, means: Floats, ties: str, tolerance: float) -> Floats:
-        scores = np.exp(means) if self.field.ratio else means
-        return first_place(self.field.sign * scores, ties, tolerance)
+    def _credits(self, values: Floats, ties: TieRule, tolerance: float) -> Floats:
+        scores = self.means.scale.inverse(values)
+        return first_place(self.means.sign * scores, ties, tolerance)
 
-    def wins(self, ties: str, tolerance: float, level: float) -> pd.DataFrame:
+    def wins(self, ties: TieRule, tolerance: float, level: float) -> pd.DataFrame:
         """The share of scenarios in which each method has the best expected score.
 
         The classical limits count the scenarios that a method clearly wins, and those that it
         may win. For the population, both approaches add the sampling of scenarios.
         """
-        field, rng = self.field, np.random.default_rng([self.seed, 3])
-        observed = self._credits(field.scenario_means, ties, tolerance)
-        count, population = len(observed), field.target == "population"
-        weights = rng.dirichlet(np.ones(count), _DRAWS).T if population else field.weights[:, None]
+        means, rng = self.means, np.random.default_rng([self.seed, 3])
+        observed = self._credits(means.by_scenario, ties, tolerance)
+        count, population = len(observed), means.estimand.generalises
+        weights = rng.dirichlet(np.ones(count), _DRAWS).T if population else means.weights[:, None]
         drawn = (self._credits(x, ties, tolerance) for x in self._draws())
-        credits = drawn if field.replicated else observed[:, None]
+        credits = drawn if means.replicated else observed[:, None]
         shares = sum(w[:, None] * credit for w, credit in zip(weights, credits, strict=True))
-        shares = np.broadcast_to(shares, (_DRAWS, len(field.methods)))
+        shares = np.broadcast_to(shares, (_DRAWS, len(means.methods)))
         surely, possibly = self._bounds(observed, tolerance, level)
-        estimate, lower, upper = (field.weights @ x for x in (observed, surely, possibly))
-        methods = list(field.methods)
-        if ties == "separate":
+        estimate, lower, upper = (means.weights @ x for x in (observed, surely, possibly))
+        methods = list(means.methods)
+        if ties.own_outcome:
             methods.append(TIE)
             shares = np.column_stack([shares, 1 - shares.sum(axis=1)])
             bounds = 1 - estimate.sum(), 1 - upper.sum(), 1 - lower.sum()
@@ -152,19 +143,16 @@ class ScenarioLevel:
 
     def _bounds(self, observed: Floats, tolerance: float, level: float) -> tuple[Floats, Floats]:
         """The least and the most credit that each scenario's own intervals allow."""
-        field = self.field
-        if not field.replicated:
+        means = self.means
+        if not means.replicated:
             return observed, observed
-        size = len(field.methods)
+        size = len(means.methods)
         surely, possibly = np.ones(observed.shape), np.ones(observed.shape)
-        for (i, j), contrast in zip(field.pairs, field.contrasts(), strict=True):
-            _, lower, upper, _ = classical_rows.by_scenario(contrast, 1 - (1 - level) / (size - 1))
-            least, most = (lower, upper) if field.sign > 0 else (-upper, -lower)
-            slack = (
-                tolerance / np.exp(field.scenario_means[:, [i, j]].min(axis=1))
-                if field.ratio
-                else tolerance
-            )
+        for (i, j), contrast in zip(means.pairs, means.contrasts(), strict=True):
+            row, _ = contrast.by_scenario(1 - (1 - level) / (size - 1))
+            lower, upper = row["lower"], row["upper"]
+            least, most = (lower, upper) if means.sign > 0 else (-upper, -lower)
+            slack = tolerance / means.scale.inverse_slope(means.by_scenario[:, [i, j]].min(axis=1))
             for method, low, high in ((i, least, most), (j, -most, -least)):
                 surely[:, method] *= low > slack
                 possibly[:, method] *= high >= -slack

@@ -9,20 +9,24 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
-from bayesbench.analysis import tables
-from bayesbench.analysis.ranking.field import Field, average
+from bayesbench.analysis.ranking.means import MethodMeans
 from bayesbench.analysis.ranking.resampled import Bootstrap
-from bayesbench.analysis.stream import Stream
-from bayesbench.classical.interval import Interval, critical
-from bayesbench.classical.proportions import wilson_limits
-from bayesbench.data import checks
-from bayesbench.data.arrays import Floats, difference
+from bayesbench.base import checks
+from bayesbench.base.arrays import Floats, difference
+from bayesbench.base.options import Better
+from bayesbench.classical.interval import Interval
+from bayesbench.classical.quantiles import WeightedSample
 from bayesbench.data.matching import match
 from bayesbench.data.runs import Runs
 from bayesbench.data.table import ScoreTable
+from bayesbench.estimation import tables
+from bayesbench.estimation.estimand import Estimand
+from bayesbench.estimation.estimate import Estimate
+from bayesbench.estimation.outcome import Continuous, Outcome, Proportion
+from bayesbench.estimation.series import ReplicateSeries
 
 
-def other_scores(runs: Runs, name: str, better: str) -> Runs:
+def other_scores(runs: Runs, name: str, better: Better) -> Runs:
     """Match another column for the same methods and scenarios."""
     table = runs.table.with_score(name, better)
     try:
@@ -33,32 +37,31 @@ def other_scores(runs: Runs, name: str, better: str) -> Runs:
 
 
 def cost_table(
-    field: Field, name: str, quantile: float, limit: float | None, level: float
+    means: MethodMeans, name: str, quantile: float, limit: float | None, level: float
 ) -> pd.DataFrame:
     """The table of `Ranking.costs`."""
     checks.share("quantile", quantile)
-    runs = other_scores(field.runs, name, "lower")
+    runs = other_scores(means.runs, name, "lower")
     if runs.ever(lambda cost: cost < 0):
         raise ValueError(f"Column '{name}' has negative values, so it cannot be a cost.")
-    costs, rows = replace(field, runs=runs), {}
+    estimand, rows, continuous = means.estimand, {}, Continuous.of(runs.design, "t")
 
-    def mean_of(own: Runs, function: Callable[[Floats], Floats], binary: bool = False) -> Interval:
-        stream = _stream(own, function)
-        return average(stream, costs.weights, costs.target, binary)(level)
+    def mean_of(own: Runs, function: Callable[[Floats], Floats], outcome: Outcome) -> Interval:
+        return _mean(own, function, outcome).procedure(estimand)(level)
 
     for j, (method, count) in enumerate(zip(runs.methods, runs.counts.T, strict=True)):
         own = runs.select([j])
-        measures = {"mean": mean_of(own, np.positive)}
+        measures = {"mean": mean_of(own, np.positive, continuous)}
         if not own.ever(lambda cost: cost == 0):
-            measures["log_mean"] = mean_of(own, np.log)
-        measures["quantile"] = _quantile(costs, own, quantile, level)
+            measures["log_mean"] = mean_of(own, np.log, continuous)
+        measures["quantile"] = _quantile(own, estimand, quantile, level)
         if limit is not None:
             measures["exceeds_limit"] = mean_of(
-                own, partial(_above, checks.number("limit", limit)), True
+                own, partial(_above, checks.number("limit", limit)), Proportion()
             )
         for measure, interval in measures.items():
             row = tables.from_interval(interval) | {"interval": interval.name}
-            if costs.target == "fixed" and count.max() == 1 and measure != "exceeds_limit":
+            if not estimand.generalises and count.max() == 1 and measure != "exceeds_limit":
                 row = {"estimate": interval.estimate, "interval": "none: one run"}
             rows[method, measure] = row
     return tables.from_rows(rows, ["method", "measure"])[
@@ -66,43 +69,34 @@ def cost_table(
     ]
 
 
-def _stream(own: Runs, function: Callable[[Floats], Floats]) -> Stream:
-    return Stream.of(
-        own.mapped(lambda rows: function(rows.values)), own.design.shared_seeds
-    ).pooled()
+def _mean(own: Runs, function: Callable[[Floats], Floats], outcome: Outcome) -> Estimate:
+    values = own.mapped(lambda rows: function(rows.values))
+    return Estimate.of_series(ReplicateSeries.of(values, own.design.shared_seeds), own, outcome)
 
 
 def _above(limit: float, cost: Floats) -> Floats:
     return np.asarray(np.heaviside(cost - limit, 0))
 
 
-def _quantile(costs: Field, own: Runs, share: float, level: float) -> Interval:
-    """Woodruff's interval: Wilson's limits for the share below, read off the weighted costs.
-
-    Where the runs are too few to bound the quantile, the limit is 0 or infinite.
-    """
-    cost, weight = own.values[:, 0], (costs.weights / own.counts[:, 0])[own.scenario]
+def _quantile(own: Runs, estimand: Estimand, share: float, level: float) -> Interval:
+    """Woodruff's interval, at the sample size that the share above the quantile is worth."""
+    weights = estimand.weights(own.scenarios)
+    cost, weight = own.values[:, 0], (weights / own.counts[:, 0])[own.scenario]
     order = np.argsort(cost)[: np.count_nonzero(~np.isnan(cost))]
     order = order[weight[order] > 0]
-    ordered, below = cost[order], weight[order].cumsum()
-    estimate = float(ordered[np.searchsorted(below, share - 1e-12)])
-    stream = _stream(own, partial(_above, estimate))
-    trials = stream.effective_trials(costs.weights, share * (1 - share))
-    if costs.target == "population":
-        se = average(stream, costs.weights, "population", True)(level).se
-        trials = min(trials, share * (1 - share) / se**2) if se else trials
-    low, high = wilson_limits(share, trials, level)
-    lower = float(ordered[np.searchsorted(below, low)]) if low > below[0] else 0.0
-    upper = float(ordered[np.searchsorted(below, high)]) if high < 1 - weight[order[-1]] else np.inf
-    se = (upper - lower) / (2 * float(critical(level))) if np.isfinite(upper) else np.nan
-    return Interval(estimate, se, lower, upper, level, f"Woodruff, {share:g} quantile")
+    sample = WeightedSample(cost[order], weight[order])
+    above = _mean(own, partial(_above, sample.quantile(share)), Proportion())
+    trials = above.series[0].effective_trials(weights, share * (1 - share))
+    if estimand.generalises and (se := above.procedure(estimand)(level).se):
+        trials = min(trials, share * (1 - share) / se**2)
+    return sample.woodruff(share, trials, level)
 
 
 def pareto_table(
-    field: Field, scores: Mapping[str, str], resamples: int, rng: Generator
+    means: MethodMeans, scores: Mapping[str, Better], resamples: int, rng: Generator
 ) -> pd.DataFrame:
     """The table of `Ranking.pareto`. All scores are resampled together, on the runs they share."""
-    everything = [field.runs, *(other_scores(field.runs, *item) for item in scores.items())]
+    everything = [means.runs, *(other_scores(means.runs, *item) for item in scores.items())]
     keys = [
         np.flatnonzero(x.kept)[x.scenario] * len(x.table.replicates) + x.replicate
         for x in everything
@@ -114,22 +108,21 @@ def pareto_table(
     stacked = np.stack([frame.to_numpy() for frame in frames])
     complete = ~np.isnan(stacked).any(axis=0)
     values = np.hstack(list(np.where(complete, stacked, np.nan)))
-    runs = field.runs.with_values(values)
-    size = len(field.methods)
-    common = replace(field, runs=runs.with_values(runs.values[:, :size]))
-    draws = Bootstrap(common, resamples, rng).means(runs.values, size * field.ratio)
-    means = runs.means.copy()
-    means[:, :size] = common.scenario_means
-    observed = (common.weights @ means).reshape(-1, size)
+    runs = means.runs.with_values(values)
+    size = len(means.methods)
+    common = replace(means, runs=runs.with_values(runs.values[:, :size]))
+    draws = Bootstrap(common, resamples, rng).averages(runs.values)
+    by_scenario = runs.means.copy()
+    by_scenario[:, :size] = means.by_scenario
+    observed = (common.weights @ by_scenario).reshape(-1, size)
     signs = np.array([x.design.sign for x in everything])[:, None]
     columns: dict[str, Any] = {
         x.design.score: mean for x, mean in zip(everything, observed, strict=True)
     }
-    if field.ratio:
-        columns[field.runs.design.score] = np.exp(observed[0])
+    columns[means.runs.design.score] = means.scale.inverse(observed[0])
     columns["on_front"] = _undominated(signs * observed[None])[0]
     columns["p_front"] = _undominated(signs * draws.reshape(len(draws), -1, size)).mean(axis=0)
-    return pd.DataFrame(columns, index=tables.ordered_index([field.methods], ["method"]))
+    return pd.DataFrame(columns, index=tables.ordered_index([means.methods], ["method"]))
 
 
 def _undominated(gains: Floats) -> Floats:
@@ -144,19 +137,15 @@ def _undominated(gains: Floats) -> Floats:
 def traded_off(table: ScoreTable, rates: Mapping[str, float]) -> ScoreTable:
     """Charge each run's score for its costs, at a rate in score units for each unit of cost."""
     design, score = table.design, table.cells.score
-    if design.statistic != "mean":
+    if not table.statistic.per_replicate:
         raise ValueError("A trade-off needs a per-replicate score, such as mse.")
-    name, changes = design.score, dict[str, Any]()
-    if isinstance(design.failures, int | float):
-        # The number stands for a score alone, so a failed run must still pay for its cost.
-        failed = ~np.isfinite(score)
-        score, changes["failures"] = np.where(failed, design.failures, score), "worst"
-        changes["caveat"] = (
-            f"Failed runs got the score {design.failures} before the charge." * bool(failed.any())
-            or None
-        )
+    # A number that stands for a failed score stands for that alone: the run still pays its cost.
+    name, filled = design.score, design.failures.applied_early(score)
+    if (np.isfinite(filled) != np.isfinite(score)).any():
+        caveat = f"Failed runs got the score {design.failures.label} before the charge."
+        table, score = replace(table, caveat=caveat), filled
     for cost, rate in rates.items():
         charge = -design.sign * checks.number(f"The rate for '{cost}'", rate)
         score = score + charge * table.numbers(cost)
         name += f" {'-' if charge < 0 else '+'} {abs(charge):g} x {cost}"
-    return table.scored(score, name, **changes)
+    return table.scored(score, name, failures=design.failures.in_other_units())

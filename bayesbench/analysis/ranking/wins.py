@@ -6,34 +6,33 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from bayesbench.analysis import classical_rows, tables
-from bayesbench.analysis.contrast import Contrast
-from bayesbench.analysis.ranking.field import Field
-from bayesbench.analysis.ranking.places import Places, first_place
-from bayesbench.analysis.stream import Stream
-from bayesbench.analysis.tables import Row
-from bayesbench.caching import cached_property
+from bayesbench.analysis.ranking.means import MethodMeans
+from bayesbench.analysis.ranking.ties import TIE, TiedRanks, TieRule, first_place
+from bayesbench.base.caching import cached_property
+from bayesbench.base.options import ContestUnit, WinUnit
+from bayesbench.base.progress import progress
 from bayesbench.data.chunks import InMemory
-from bayesbench.data.progress import progress
 from bayesbench.data.runs import Rows, Runs
 from bayesbench.data.scenarios import Scenarios
-from bayesbench.models.counts import SIZE_DRAWS, Binomial
-from bayesbench.models.posterior import draw_rates
+from bayesbench.estimation import tables
+from bayesbench.estimation.contrast import Contrast
+from bayesbench.estimation.estimand import FIXED, WIN_RATE
+from bayesbench.estimation.estimate import Estimate
+from bayesbench.estimation.tables import Row
+from bayesbench.models.counts import SIZE_DRAWS, Binomial, draw_rates
 
-TIE = "(tie)"
 
-
-def obstacle(field: Field, unit: str) -> str | None:
+def obstacle(means: MethodMeans, unit: WinUnit) -> str | None:
     """Say why wins cannot be counted on this unit, if they cannot."""
-    runs = field.runs
+    runs = means.runs
     if unit == "scenario":
         return None
-    if not runs.design.paired or runs.design.statistic != "mean":
+    if not runs.design.paired or not runs.statistic.per_replicate:
         return (
             f"unit='{unit}' needs every method's score on the same data sets, which this study "
             "does not have. Use unit='scenario'."
         )
-    if not field.replicated:
+    if not means.replicated:
         return "With one replicate per scenario, a run is a scenario. Use unit='scenario'."
     if unit == "replicate" and not _aligned(runs):
         return (
@@ -41,8 +40,11 @@ def obstacle(field: Field, unit: str) -> str | None:
             "needs the same replicates in each, held in memory. Use unit='run' to rank each data "
             "set alone."
         )
-    if unit == "replicate" and field.ratio and runs.ever(lambda x: x <= 0):
-        return "On the ratio scale, unit='replicate' needs positive scores. Use unit='run'."
+    if unit == "replicate" and runs.ever(means.scale.outside):
+        return (
+            f"On the {means.scale.name} scale, unit='replicate' needs {means.scale.words.domain} "
+            "scores. Use unit='run'."
+        )
     return None
 
 
@@ -55,29 +57,28 @@ def _aligned(runs: Runs) -> bool:
     return bool((ids == ids[0]).all() or len(np.unique(ids)) == ids.size)
 
 
-def _whole_replicates(field: Field) -> Runs:
+def _whole_replicates(means: MethodMeans) -> Runs:
     """One row per replicate, holding its weighted score over all scenarios."""
-    runs, weights = field.runs, field.runs.scenarios.weights
+    runs, weights = means.runs, means.runs.scenarios.weights
     rows = runs.values[weights[runs.scenario] > 0]
     by_scenario = rows.reshape(np.count_nonzero(weights), -1, rows.shape[1])
-    logs = np.log(by_scenario) if field.ratio else by_scenario
-    values = np.tensordot(weights[weights > 0], logs, axes=1)
+    values = np.tensordot(weights[weights > 0], means.scale.link(by_scenario), axes=1)
     index = np.arange(len(values))
     return replace(
         runs,
         scenarios=Scenarios.equal(pd.DataFrame(index=range(1))),
-        chunks=InMemory(Rows(0 * index, index, index, np.exp(values) if field.ratio else values)),
+        chunks=InMemory(Rows(np.zeros_like(index), index, index, means.scale.inverse(values))),
         counts=np.full((1, values.shape[1]), len(values)),
     )
 
 
 @dataclass(frozen=True, eq=False)
-class Contests:
+class WinCounts:
     """The rows on which methods are ranked against each other, and the rule for ties."""
 
-    field: Field
-    unit: str
-    ties: str
+    means: MethodMeans
+    unit: ContestUnit
+    ties: TieRule
     tolerance: float
     seed: int
     draws: int
@@ -85,33 +86,32 @@ class Contests:
     @cached_property
     def runs(self) -> Runs:
         """One row for each contest."""
-        if reason := obstacle(self.field, self.unit):
+        if reason := obstacle(self.means, self.unit):
             raise ValueError(reason)
-        return _whole_replicates(self.field) if self.unit == "replicate" else self.field.runs
+        return _whole_replicates(self.means) if self.unit == "replicate" else self.means.runs
 
     @cached_property
     def credits(self) -> Runs:
         """Each method's credit for first place in each contest."""
-        sign, ties, tolerance = self.field.sign, self.ties, self.tolerance
+        sign, ties, tolerance = self.means.sign, self.ties, self.tolerance
         credited = self.runs.mapped(
             lambda rows: np.asfortranarray(first_place(sign * rows.values, ties, tolerance))
         )
         return replace(credited, chunks=credited.chunks.stored())
 
     def _frequency(self, credits: Runs, level: float) -> dict[str, Row]:
-        weights = self.runs.scenarios.weights
         fractional = credits.ever(lambda x: x % 1 > 0)
-        stream = Stream.of(credits, self.runs.design.shared_seeds, outcomes=True).pooled()
-        interval = classical_rows.frequency(stream, weights, fractional)(level)
-        moments, rng = stream.moments, np.random.default_rng(self.seed)
+        wins = Estimate.of_wins(credits, self.runs.design.shared_seeds, fractional)
+        interval, weights = wins.procedure(WIN_RATE)(level), wins.weights
+        moments, rng = wins.moments, np.random.default_rng(self.seed)
         # Fractional credits vary less than 0/1 outcomes would, and are worth that many more trials.
         spread = weights**2 @ (moments.variance * (1 - 1 / self.runs.counts[:, 0]))
-        worth = 1.0
+        gain = 1.0
         if fractional and spread > 0:
-            worth = max(float(weights**2 @ (moments.mean * (1 - moments.mean)) / spread), 1.0)
-        layer = Binomial(moments.mean * moments.count * worth, moments.count * worth)
+            gain = max(float(weights**2 @ (moments.mean * (1 - moments.mean)) / spread), 1.0)
+        layer = Binomial(moments.mean * moments.count * gain, moments.count * gain)
         rates = layer.rates(layer.hyperparameters(SIZE_DRAWS, rng), rng)
-        draws = layer.average(rates, stream.target(weights), self.draws, rng)
+        draws = layer.average(rates, wins.variances(weights)[0], self.draws, rng)
         return {
             "classical": tables.from_interval(interval),
             "posterior": tables.from_draws(draws, level),
@@ -119,8 +119,8 @@ class Contests:
 
     def wins(self, level: float) -> pd.DataFrame:
         """First-place frequencies; ties get a row of their own if they are a separate outcome."""
-        columns = {name: self.credits.select([j]) for j, name in enumerate(self.field.methods)}
-        if self.ties == "separate":
+        columns = {name: self.credits.select([j]) for j, name in enumerate(self.means.methods)}
+        if self.ties.own_outcome:
             columns[TIE] = self.credits.mapped(
                 lambda rows: 1 - rows.values.sum(axis=1, keepdims=True)
             )
@@ -133,12 +133,14 @@ class Contests:
 
     def rank_frequencies(self, level: float) -> pd.DataFrame:
         """The frequency of every rank for every method."""
-        methods, rows = self.field.methods, {}
-        places = Places.of(self.field.sign * self.runs.values, self.tolerance)
-        never = self._frequency(self.runs.mapped(lambda rows: 0 * rows.values[:, :1]), level)
+        methods, rows = self.means.methods, {}
+        places = TiedRanks.of(self.means.sign * self.runs.values, self.tolerance)
+        never = self._frequency(
+            self.runs.mapped(lambda rows: np.zeros((len(rows.values), 1))), level
+        )
         cells = product(range(len(methods)), range(1, len(methods) + 1))
         for j, rank in progress("ranks", cells, len(methods) ** 2):
-            credits = Places(places.first[:, [j]], places.last[:, [j]]).credit(rank, self.ties)
+            credits = TiedRanks(places.first[:, [j]], places.last[:, [j]]).credit(rank, self.ties)
             for approach, row in (
                 self._frequency(self.runs.with_values(credits), level) if credits.any() else never
             ).items():
@@ -150,12 +152,10 @@ class Contests:
         rows = {}
         for pair in progress("win differences", pairs):
             contrast = Contrast.between(self.credits.select(pair), binary=True)
-            assert contrast.counts
-            rng = np.random.default_rng(self.seed)
-            targets = [contrast.streams[0].target(contrast.weights)]
-            rates = draw_rates(contrast.counts, SIZE_DRAWS, rng)
-            draws = contrast.counts.average(rates, targets, self.draws, rng)
-            interval = classical_rows.classical_row(contrast, "fixed", level)
+            counts, rng = contrast.win_counts, np.random.default_rng(self.seed)
+            rates = draw_rates(counts, SIZE_DRAWS, rng)
+            draws = counts.average(rates, contrast.variances(contrast.weights), self.draws, rng)
+            interval = contrast.procedure(FIXED)(level)
             rows[contrast.a, contrast.b, "classical"] = tables.from_interval(interval)
             rows[contrast.a, contrast.b, "posterior"] = tables.from_draws(draws, level)
         return tables.from_rows(rows, ["a", "b", "approach"])

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bayesbench.analysis.sensitivity.sweep import NotApplicableError
+from bayesbench.base.arrays import Flags
 from bayesbench.data.columns import numbers
-from bayesbench.data.design import Fallback
+from bayesbench.data.failures import Drop, Fallback, Worst, failure_policy
 from bayesbench.data.runs import Runs
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.data.summaries import SummaryTable
@@ -19,10 +21,15 @@ def reweightings(scenarios: Scenarios) -> dict[str, pd.Series]:
     if len(scenarios) == 1:
         raise NotApplicableError("there is one scenario")
     current = pd.Series(scenarios.weights, scenarios.labels)
-    options = {} if current.nunique() == 1 else {"equal": current * 0 + 1}
+    options = {} if current.nunique() == 1 else {"equal": pd.Series(1.0, scenarios.labels)}
     for name, group in groups(scenarios.factors).items():
-        options[f"{name} x 3"] = current * (1 + 2 * group)
+        options[f"{name} x 3"] = tripled(current, group)
     return options
+
+
+def tripled(weights: Any, chosen: Flags) -> Any:
+    """Weights under which the chosen scenarios count three times as much."""
+    return weights * np.where(chosen, 3, 1)
 
 
 def groups(factors: pd.DataFrame) -> dict[str, Any]:
@@ -73,10 +80,10 @@ def failure_policies(runs: Runs | None) -> Mapping[str, Any]:
         for m, failed in zip(runs.methods, runs.tally.failed.any(axis=0), strict=True)
         if not failed
     ]
-    policies = ["drop", "worst", *(Fallback(m) for m in sound[-1:] if runs.design.paired)]
-    return {policy_label(policy): policy for policy in policies if policy != runs.design.failures}
+    policies = [Drop(), Worst(), *(Fallback(m) for m in sound[-1:] if runs.design.paired)]
+    return {policy.label: policy for policy in policies if policy != runs.design.failures}
 
 
 def policy_label(policy: object) -> str:
     """Name a failure policy."""
-    return f"fall back on {policy.method}" if isinstance(policy, Fallback) else str(policy)
+    return failure_policy(policy).label

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bayesbench.analysis import tables
-from bayesbench.analysis.result import Plottable
-from bayesbench.analysis.tables import Row
-from bayesbench.data import checks, limits
-from bayesbench.data.progress import map_tasks
+from bayesbench.base import checks, limits
+from bayesbench.base.progress import map_tasks
+from bayesbench.estimation import tables
+from bayesbench.estimation.record import Record
+from bayesbench.estimation.tables import Row
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -126,12 +126,12 @@ def _judged(row: Row, baseline: Row | None, changes_question: bool) -> Row:
     return shown | {"flipped": flipped, "changes_question": changes_question}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Sensitivity(Plottable):
+@dataclass(frozen=True, eq=False)
+class SweepRecord(Record):
     """An analysis repeated under other choices, with both approaches side by side.
 
     ``skipped`` gives the reason for each axis or choice that did not apply, and ``null`` the
-    estimate that means no difference. Plots: sweep.
+    estimate that means no difference.
     """
 
     subject: str
@@ -141,15 +141,8 @@ class Sensitivity(Plottable):
     seed: int
     null: float | None = None
 
-    def summary(self) -> pd.DataFrame:
-        """One row for each axis, choice, target and approach."""
-        return self.rows.copy()
-
     def flips(self) -> pd.DataFrame:
-        """The rows whose verdict or winner differs from the reported one, beyond sampler noise.
-
-        ``changes_question`` marks choices that ask something else, such as other weights.
-        """
+        """The table of `Sensitivity.flips`."""
         flipped = self.rows[self.rows["flipped"]].drop(columns="flipped")
         before = self.rows.xs("baseline").xs(BASELINE).reindex(flipped.index.droplevel([0, 1]))
         conclusions = [name for name in ("winner", "verdict") if name in flipped]
@@ -158,10 +151,7 @@ class Sensitivity(Plottable):
         )
 
     def to_xarray(self) -> "xr.Dataset":
-        """The table by ``variant``, ``target`` and ``approach``.
-
-        Crossed axes instead get a dimension each, named ``<axis>_choice``, with no baseline.
-        """
+        """The dataset of `Sensitivity.to_xarray`."""
         import xarray as xr
 
         keys = self.rows.index.to_frame(index=False)

@@ -3,21 +3,20 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 
 import numpy as np
 import pandas as pd
 
-from bayesbench.analysis import classical_rows, tables
-from bayesbench.analysis.contrast import Contrast
-from bayesbench.analysis.ranking.field import Field
 from bayesbench.analysis.sensitivity import choices
-from bayesbench.analysis.tables import Row
-from bayesbench.analysis.verdicts import Rule
-from bayesbench.caching import cached_property
+from bayesbench.base.arrays import Floats, Ints, Label
+from bayesbench.base.caching import cached_property
 from bayesbench.classical.interval import critical
-from bayesbench.data.arrays import Floats, Ints, Label
+from bayesbench.data.failures import Substitute
 from bayesbench.data.matching import match
+from bayesbench.estimation import tables
+from bayesbench.estimation.contrast import Contrast
+from bayesbench.estimation.tables import Row
+from bayesbench.estimation.verdicts import Rule
 
 _STEPS = 200
 _MOST_RECEIVERS = 150
@@ -68,7 +67,7 @@ class Tipping:
         if kind == "winner":
             lead = self.rule.sign * float(weights @ contrast.moments.mean)
             return str(contrast.a if lead > 0 else contrast.b) if lead else "neither"
-        return self.rule.judge(classical_rows.fixed(contrast, weights), self.level)[1]
+        return self.rule.judge(contrast.average(weights), self.level)[1]
 
     def table(
         self, groups: Groups | None, kinds: Sequence[str] = ("verdict", "winner")
@@ -106,7 +105,7 @@ class Tipping:
         weights = self.contrast.weights
         if not (room := 1 - weights @ group) > 1e-12 or not group.any():
             return None
-        inside = weights * group if weights @ group else 1.0 * group
+        inside = weights * group if weights @ group else group.astype(float)
         direction = (inside / inside.sum() - weights) / room
         conclude = self._along(kind, lambda moved: np.maximum(weights + moved * direction, 0))
         if not (found := _first_change(conclude, before, np.linspace(0, room, 41))):
@@ -170,11 +169,11 @@ class Tipping:
     def _failed_runs(self, kind: str) -> Iterator[tuple[str, Row]]:
         """Give a method's failed runs its scenario's mean, then ever worse scores."""
         runs = self.contrast.runs
-        if runs is None or not runs.tally.failed.any() or runs.design.statistic != "mean":
+        if runs is None or not runs.tally.failed.any() or not runs.statistic.per_replicate:
             return
         # Matching under two constants shows what share of each value stands for failed runs.
         at_zero, at_one = (
-            match(runs.table.redesigned(failures=x), runs.methods) for x in (0.0, 1.0)
+            match(runs.table.redesigned(failures=Substitute(x)), runs.methods) for x in (0.0, 1.0)
         )
         failed = (at_one.values - at_zero.values).round(6)
         totals, finished = at_zero.totals(at_zero.values), at_zero.totals(1 - failed)
@@ -187,15 +186,15 @@ class Tipping:
         for j in np.flatnonzero(runs.tally.failed.any(axis=0)).tolist():
 
             def conclude(penalty: float, j: int = j) -> str:
-                scores = typical - runs.design.sign * penalty * (np.arange(2) == j)
-                scores = np.maximum(scores, 1e-9 * typical) if self.contrast.ratio else scores
+                scores = typical - runs.design.sign * penalty * np.eye(2)[j]
+                scores = self.contrast.scale.inside(scores, typical)
                 values = at_zero.values + failed * scores[at_zero.scenario]
-                contrast = Contrast.between(at_zero.with_values(values), self.contrast.ratio, False)
+                contrast = Contrast.between(at_zero.with_values(values), self.contrast.scale, False)
                 return self._conclude(kind, contrast, contrast.weights)
 
             # The scan starts from failed runs that are typical, whatever the policy makes of them.
             start = conclude(0.0)
-            behind = {str(runs.methods[1 - j]), ("worse", "better")[j]}
+            behind = {str(runs.methods[1 - j]), "worse" if j == 0 else "better"}
             grid = np.append(0, unit * np.geomspace(1e-3, 1e6, 46))
             found = None if start in behind else _first_change(conclude, start, grid)
             detail = f"worse than its mean in the scenario, in units of {runs.design.score}"
@@ -205,12 +204,3 @@ class Tipping:
                 else _never(start)
             )
             yield f"failed runs of {runs.methods[j]}", row | {"before": start}
-
-
-def winner_tipping_points(field: Field, groups: Groups | None) -> pd.DataFrame:
-    """For each kind of change, the rival that overtakes the leader first."""
-    against_leader = islice(field.contrasts(), len(field.methods) - 1)
-    each = [Tipping(x, Rule(field.sign), 0.95).table(groups, ["winner"]) for x in against_leader]
-    every = pd.concat(each)
-    table = every.sort_values("amount", kind="stable")
-    return table[~table.index.duplicated()].reindex(every.index.unique())

@@ -3,12 +3,13 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayesbench.analysis.comparison import Comparison
-from bayesbench.analysis.factors import factor_values
-from bayesbench.analysis.forms import linearised
-from bayesbench.data.arrays import Floats
+from bayesbench.analysis.comparison import summary as tables
+from bayesbench.analysis.comparison.heterogeneity import heterogeneity
+from bayesbench.base.arrays import Floats
 from bayesbench.data.runs import Runs
-from bayesbench.models.problem import CONSTANTS, noise_floor
+from bayesbench.estimation.factors import factor_values
+from bayesbench.estimation.fit import Fit
+from bayesbench.models.densities import tau_prior
 from bayesbench.output.plots import style
 from bayesbench.output.plots.style import APPROACH, BLUE, FONT, GREY, INK, PALE, ROW, WIDTH, Canvas
 from bayesbench.output.words.comparison import claim
@@ -17,43 +18,44 @@ from bayesbench.output.words.design import percent
 _MOST_NAMED = 40
 
 
-def _contrast_label(fit: Comparison) -> str:
-    design, ratio = fit.contrast.design, fit.contrast.ratio
-    side = ("above 1", "below 1") if ratio else ("positive", "negative")
-    units = f", {design.units}" if design.units and not ratio else ""
+def _contrast_label(fit: Fit) -> str:
+    contrast, design, scale = fit.contrast, fit.contrast.design, fit.contrast.scale
+    side = scale.words.above_null if design.sign > 0 else scale.words.below_null
+    units = f", {design.units}" if design.units and scale.linear else ""
     return (
-        f"{fit.a} {'/' if ratio else '-'} {fit.b} ({design.score}{units}); "
-        f"{side[design.sign < 0]} favours {fit.a}"
+        f"{contrast.a} {scale.words.symbol} {contrast.b} ({design.score}{units}); "
+        f"{side.replace('values', '').strip()} favours {contrast.a}"
     )
 
 
-def _mark_null(ax: Axes, fit: Comparison, which: str) -> None:
+def _mark_null(ax: Axes, fit: Fit, which: str) -> None:
     """Draw no difference and the margin, and set the axis's scale."""
     line, band = (ax.axvline, ax.axvspan) if which == "x" else (ax.axhline, ax.axhspan)
-    line(float(fit.contrast.ratio), color=INK, linewidth=0.7, zorder=1)
-    if fit.contrast.ratio:
+    scale = fit.contrast.scale
+    line(scale.null, color=INK, linewidth=0.7, zorder=1)
+    if scale.axis == "log":
         style.logarithmic(ax, which)
-    if margin := fit.request.margin:
-        limits = (1 / (1 + margin), 1 + margin) if fit.contrast.ratio else (-margin, margin)
+    if margin := fit.rule().margin:
+        limits = scale.inverse(-margin), scale.inverse(margin)
         band(*limits, color=PALE, alpha=0.5, linewidth=0, zorder=0, label="margin")
 
 
-def _require_scenarios(fit: Comparison) -> None:
+def _require_scenarios(fit: Fit) -> None:
     if len(fit.contrast.scenarios) == 1 or not fit.contrast.replicated:
         raise ValueError("This plot needs several scenarios, with replicates. Try kind='forest'.")
 
 
-def forest(fit: Comparison, canvas: Canvas, level: float = 0.95) -> Axes:
+def forest(fit: Fit, canvas: Canvas, level: float = 0.95) -> Axes:
     """Each scenario, then the averages. Scenarios too many to name are sorted instead."""
-    scenarios, summary = fit.scenarios(level), fit.summary(level)
-    targets = [target for target in fit.targets if target != "win_rate"]
-    count = len(fit.contrast.scenarios) * (len(fit.contrast.scenarios) > 1)
+    scenarios, summary = tables.scenarios(fit, level), tables.summary(fit, level)
+    targets = [x.name for x in fit.contrast.estimands if not x.of_wins]
+    count = len(fit.contrast.scenarios) if len(fit.contrast.scenarios) > 1 else 0
     ax = canvas(WIDTH, 1.6 + 1.15 * ROW * ((count if count <= _MOST_NAMED else 14) + len(targets)))
     named = count <= min(_MOST_NAMED, style.rows_that_fit(ax) - len(targets) - 1)
     span = count if named else 14
     order = np.argsort(np.argsort(fit.contrast.moments.mean, kind="stable"))
     y = np.arange(count) if named else order * (span - 1) / (count - 1)
-    below = span + 0.4 * bool(count) + np.arange(len(targets))
+    below = (span + 0.4 if count else 0) + np.arange(len(targets))
     for approach, offset in style.OFFSET.items():
         if count and approach in scenarios.index.unique("approach"):
             shift = offset * (1 if named else span / count)
@@ -80,18 +82,21 @@ def forest(fit: Comparison, canvas: Canvas, level: float = 0.95) -> Axes:
     return ax
 
 
-def _paired_differences(fit: Comparison) -> tuple[Runs, Floats]:
+def _paired_differences(fit: Fit) -> tuple[Runs, Floats]:
     runs = fit.contrast.runs
     if runs is None or not runs.design.paired:
         raise ValueError("This plot needs paired replicates. Try kind='forest'.")
-    return runs, -np.diff(linearised(runs, fit.contrast.ratio).values)[:, 0]
+    return runs, -np.diff(fit.contrast.scale.linearised(runs).values)[:, 0]
 
 
-def _difference_label(fit: Comparison) -> str:
-    return f"linearised log({fit.a} / {fit.b})" if fit.contrast.ratio else _contrast_label(fit)
+def _difference_label(fit: Fit) -> str:
+    contrast, words = fit.contrast, fit.contrast.scale.words
+    if contrast.scale.linear:
+        return _contrast_label(fit)
+    return f"linearised {words.working}, {contrast.a} {words.symbol} {contrast.b}"
 
 
-def differences(fit: Comparison, canvas: Canvas) -> Axes:
+def differences(fit: Fit, canvas: Canvas) -> Axes:
     """Every paired difference by scenario or, if there are too many, their histogram."""
     runs, values = _paired_differences(fit)
     count = len(runs.scenarios)
@@ -139,7 +144,7 @@ def differences(fit: Comparison, canvas: Canvas) -> Axes:
     return ax
 
 
-def drift(fit: Comparison, canvas: Canvas) -> Axes:
+def drift(fit: Fit, canvas: Canvas) -> Axes:
     """The weighted contrast along the order of the replicates, in at most 200 blocks."""
     runs, values = _paired_differences(fit)
     weights = fit.contrast.weights
@@ -181,11 +186,11 @@ def drift(fit: Comparison, canvas: Canvas) -> Axes:
     return ax
 
 
-def shrinkage(fit: Comparison, canvas: Canvas) -> Axes:
+def shrinkage(fit: Fit, canvas: Canvas) -> Axes:
     """How far each scenario's estimate moves, against its standard error."""
     _require_scenarios(fit)
     se = np.sqrt(fit.contrast.moments.error)
-    estimates = fit.scenarios()["estimate"].to_numpy().reshape(-1, 2)
+    estimates = tables.scenarios(fit, 0.95)["estimate"].to_numpy().reshape(-1, 2)
     ax = canvas(WIDTH, 3.8)
     ax.vlines(se, estimates[:, 0], estimates[:, 1], color=GREY, linewidth=0.6)
     for column, approach in enumerate(APPROACH):
@@ -205,10 +210,10 @@ def shrinkage(fit: Comparison, canvas: Canvas) -> Axes:
     return ax
 
 
-def variance(fit: Comparison, canvas: Canvas, level: float = 0.95) -> Axes:
+def variance(fit: Fit, canvas: Canvas, level: float = 0.95) -> Axes:
     """The variance of the scenario means, split into heterogeneity and Monte Carlo error."""
     _require_scenarios(fit)
-    share = fit.heterogeneity(level).loc["heterogeneity_share"]
+    share = heterogeneity(fit, level).loc["heterogeneity_share"]
     ax, y = canvas(WIDTH, 2.1), range(len(share))
     ax.barh(y, share["estimate"], 0.6, color=style.SKY, label="between scenarios")
     ax.barh(
@@ -237,23 +242,17 @@ def variance(fit: Comparison, canvas: Canvas, level: float = 0.95) -> Axes:
     return ax
 
 
-def tau(fit: Comparison, canvas: Canvas, level: float = 0.95) -> Axes:
+def tau(fit: Fit, canvas: Canvas, level: float = 0.95) -> Axes:
     """The prior and posterior of the SD between scenarios, above the classical interval."""
     _require_scenarios(fit)
-    draws, model = fit.draws_of("tau"), fit.request.model
+    draws, model = fit.posterior.quantities["tau"], fit.options.model
     if not draws.any():
         raise ValueError("The contrast is constant, so tau is exactly 0.")
-    classical = fit.heterogeneity(level).loc["tau"].iloc[:1]
+    classical = heterogeneity(fit, level).loc["tau"].iloc[:1]
     edges = np.linspace(0, 1.25 * np.quantile(draws, 0.97), 51)
     heights = np.histogram(draws, edges)[0] / len(draws) / edges[1]
     x = np.linspace(edges[1] / 2, edges[-1], 200)
-    if model.tau:
-        prior = np.exp(model.tau.table().at(x))
-    elif model.adaptive or not fit.fitted.parameters:
-        prior = 1 / x
-    else:
-        floor = noise_floor(fit.evidence.independent_part)
-        prior = np.exp(CONSTANTS.log_spread_prior(np.arcsinh(x / floor))) / np.hypot(floor, x)
+    prior = tau_prior(x, fit.posterior, fit.model_data, model)
     if not model.tau:
         prior *= heights.max() / 4 / np.interp(np.median(draws), x, prior)
     ax, top = canvas(WIDTH, 3.2), 1.1 * heights.max()
@@ -264,20 +263,18 @@ def tau(fit: Comparison, canvas: Canvas, level: float = 0.95) -> Axes:
         color=INK,
         linestyle="--",
         linewidth=1,
-        label="prior" + " (rescaled)" * (not model.tau),
+        label="prior" if model.tau else "prior (rescaled)",
     )
     style.intervals(ax, classical, [-0.06 * top], "classical")
     ax.set(xlim=(0, edges[-1]), ylim=(-0.12 * top, top), yticks=[])
-    style.titled(
-        ax, "The SD between scenarios", "tau" + ", of log ratios" * fit.contrast.ratio, "density"
-    )
+    scale = fit.contrast.scale
+    label = "tau" if scale.linear else f"tau, of {scale.words.working}s"
+    style.titled(ax, "The SD between scenarios", label, "density")
     style.legend(ax)
     return ax
 
 
-def by_factor(
-    fit: Comparison, canvas: Canvas, factor: str | None = None, level: float = 0.95
-) -> Axes:
+def by_factor(fit: Fit, canvas: Canvas, factor: str | None = None, level: float = 0.95) -> Axes:
     """The scenarios' contrasts against one factor, with the average at each of its levels."""
     _require_scenarios(fit)
     settings = fit.factors.settings if fit.factors else fit.contrast.scenarios.factors
@@ -287,8 +284,8 @@ def by_factor(
     continuous = values.dtype.kind == "f" and len(levels) > 8
     position = levels.astype(float) if continuous else np.arange(len(levels))
     members = np.eye(len(levels))[code] if len(levels) <= _MOST_NAMED else None
-    ax = canvas(WIDTH, 3.6 + 1.4 * (not continuous and len(levels) > 6))
-    show = np.exp if fit.contrast.ratio else np.asarray
+    ax = canvas(WIDTH, 5.0 if not continuous and len(levels) > 6 else 3.6)
+    show = fit.contrast.scale.inverse
     jitter = 0 if continuous else np.random.default_rng(0).uniform(-0.3, -0.08, len(code))
     size = 3.5 if len(code) < 200 else 1.5
     ax.plot(
@@ -300,7 +297,7 @@ def by_factor(
         **APPROACH["classical"],
     )
     if members is not None:
-        averages = show(fit.draws_of("effect") @ (members / members.sum(axis=0)))
+        averages = show(fit.posterior.quantities["effect"] @ (members / members.sum(axis=0)))
         lower, median, upper = np.quantile(
             averages, [(1 - level) / 2, 0.5, (1 + level) / 2], axis=0
         )
@@ -317,8 +314,19 @@ def by_factor(
         names = [style.plain(f"{x:g}" if isinstance(x, float) else x, 20) for x in levels]
         crowded = len(names) * max(map(len, names)) > 70
         shown = slice(None, None, -(-len(names) // _MOST_NAMED))
-        ax.set_xticks(position[shown], names[shown], rotation=90 * crowded, fontsize=FONT)
+        ax.set_xticks(position[shown], names[shown], rotation=90 if crowded else 0, fontsize=FONT)
     _mark_null(ax, fit, "y")
     style.titled(ax, f"The contrast by {factor}", factor, _contrast_label(fit))
     style.legend(ax)
     return ax
+
+
+KINDS = {
+    "forest": forest,
+    "differences": differences,
+    "drift": drift,
+    "shrinkage": shrinkage,
+    "variance": variance,
+    "tau": tau,
+    "factor": by_factor,
+}

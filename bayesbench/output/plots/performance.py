@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bayesbench.analysis.measures import MEASURES
-from bayesbench.analysis.performance import Performance
-from bayesbench.data.arrays import Label
+from bayesbench.analysis.performance.measures import MEASURES
+from bayesbench.analysis.performance.record import PerformanceRecord
+from bayesbench.base.arrays import Label
 from bayesbench.output.plots import style
 from bayesbench.output.plots.style import FONT, GREY, INK, ORANGE, WIDTH, Canvas
 from bayesbench.output.words.design import percent
@@ -14,7 +14,7 @@ from bayesbench.output.words.design import percent
 _MOST_INTERVALS = 2000
 
 
-def nested_loop(result: Performance, canvas: Canvas, measure: str = "bias") -> Axes:
+def nested_loop(result: PerformanceRecord, canvas: Canvas, measure: str = "bias") -> Axes:
     """One measure across all scenarios, above the factor levels (Rücker and Schwarzer 2014)."""
     estimate, runs = result.estimates(measure)[0], result.raw.runs
     factors, edges = runs.scenarios.factors, np.arange(len(estimate) + 1)
@@ -28,8 +28,8 @@ def nested_loop(result: Performance, canvas: Canvas, measure: str = "bias") -> A
             linewidth=1.1,
             **style.series(j),
         )
-    if MEASURES[measure].statistic == "distance":
-        ax.axhline(MEASURES[measure].aim(result.raw), color=GREY, linewidth=0.6)
+    if aim := MEASURES[measure].aim:
+        ax.axhline(aim(result.raw), color=GREY, linewidth=0.6)
     low, high = ax.get_ylim()
     ticks, band = [y for y in ax.get_yticks() if low <= y <= high], 0.22 * (high - low)
     for depth, (name, values) in enumerate(factors.items(), 1):
@@ -56,7 +56,10 @@ def nested_loop(result: Performance, canvas: Canvas, measure: str = "bias") -> A
 
 
 def zip_plot(
-    result: Performance, canvas: Canvas, method: Label | None = None, scenario: Label | None = None
+    result: PerformanceRecord,
+    canvas: Canvas,
+    method: Label | None = None,
+    scenario: Label | None = None,
 ) -> Axes:
     """One method's intervals in one scenario, sorted by how nearly they miss the truth."""
     raw, runs = result.raw, result.raw.runs
@@ -88,7 +91,7 @@ def zip_plot(
         linewidth=0.8,
         label=f"nominal {percent(raw.level)}",
     )
-    where = f", {runs.scenarios.labels[s]}" * (len(runs.scenarios) > 1)
+    where = f", {runs.scenarios.labels[s]}" if len(runs.scenarios) > 1 else ""
     ax.set_ylim(0, 100)
     style.titled(
         ax,
@@ -98,3 +101,6 @@ def zip_plot(
     )
     style.legend(ax)
     return ax
+
+
+KINDS = {"nested_loop": nested_loop, "zip": zip_plot}

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayesbench.analysis.ranking.result import Ranking
-from bayesbench.data.arrays import Floats, Label
+from bayesbench.analysis.ranking import questions, summary
+from bayesbench.analysis.ranking.fit import RankingFit
+from bayesbench.base.arrays import Flags, Floats, Label
 from bayesbench.output.plots import style
 from bayesbench.output.plots.style import BLUE, FONT, GREY, INK, ORANGE, PALE, ROW, WIDTH, Canvas
 from bayesbench.output.words import design as phrases
@@ -14,22 +15,25 @@ from bayesbench.output.words import design as phrases
 _MOST_SHOWN = 40
 
 
-def _leaders(ranking: Ranking, ax: Axes | None = None) -> tuple[list[Label], str]:
+def _leaders(ranking: RankingFit, ax: Axes | None = None) -> tuple[list[Label], str]:
     """The methods that fit, and words for the title if that is not all of them."""
     most = min(_MOST_SHOWN, max(style.rows_that_fit(ax), 2)) if ax else _MOST_SHOWN
-    cut = len(ranking.methods) > most
-    return ranking.methods[:most], f" (the top {most} of {len(ranking.methods)})" * cut
+    return ranking.methods[:most], _top(most, ranking)
 
 
-def _score_label(ranking: Ranking) -> str:
-    return f"{'geometric ' * ranking.field.ratio}mean {phrases.score(ranking.field.runs.design)}"
+def _top(shown: int, ranking: RankingFit) -> str:
+    return f" (the top {shown} of {len(ranking.methods)})" if shown < len(ranking.methods) else ""
 
 
-def ranks(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
+def _score_label(ranking: RankingFit) -> str:
+    return f"{ranking.scale.words.mean} {phrases.score(ranking.design)}"
+
+
+def ranks(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
     """Each mean with its own interval, and its simultaneous rank set."""
     ax = canvas(WIDTH, 1.5 + 0.9 * ROW * len(_leaders(ranking)[0]))
     methods, cut = _leaders(ranking, ax)
-    table = ranking.summary(level).xs("classical", level="approach").iloc[: len(methods)]
+    table = summary.summary(ranking, level).xs("classical", level="approach").iloc[: len(methods)]
     y = np.arange(len(methods))
     for chosen, approach, label in (
         (table["in_best_set"], "posterior", "may be best"),
@@ -42,11 +46,11 @@ def ranks(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
     ax.set_ylim(len(y) - 0.4, -0.6)
     ax.grid(axis="y", color=PALE, linewidth=0.4)
     for row, (low, high) in enumerate(table[["rank_lower", "rank_upper"]].to_numpy()):
-        text = f"rank {low}" + f" to {high}" * bool(high > low)
+        text = f"rank {low} to {high}" if high > low else f"rank {low}"
         ax.annotate(
             text, (1.02, row), xycoords=("axes fraction", "data"), va="center", fontsize=FONT
         )
-    if ranking.field.ratio:
+    if ranking.scale.axis == "log":
         style.logarithmic(ax, "x")
     style.titled(ax, f"Means and {phrases.percent(level)} rank sets{cut}", _score_label(ranking))
     style.legend(ax)
@@ -64,12 +68,12 @@ def _matrix(ax: Axes, values: Floats, methods: list[Label], label: str, **colour
     ax.set_ylim(size - 0.5, -0.5)
 
 
-def probabilities(ranking: Ranking, canvas: Canvas) -> Axes:
+def probabilities(ranking: RankingFit, canvas: Canvas) -> Axes:
     """The posterior probability of each rank for each method's mean."""
     ax = canvas(WIDTH, 1.7 + 0.8 * ROW * max(len(_leaders(ranking)[0]), 4))
     methods, cut = _leaders(ranking, ax)
     size = len(methods)
-    values = ranking.rank_probabilities().to_numpy()[:size, :size]
+    values = summary.rank_probabilities(ranking).to_numpy()[:size, :size]
     _matrix(ax, values, methods, "posterior probability", cmap="Blues", vmin=0, vmax=1)
     for (row, column), value in np.ndenumerate(values if size <= 10 else []):
         if value >= 0.005:
@@ -88,20 +92,25 @@ def probabilities(ranking: Ranking, canvas: Canvas) -> Axes:
     return ax
 
 
-def contrasts(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
+def _clearly_better(ranking: RankingFit, level: float) -> Flags:
+    """Where the row's simultaneous interval shows that it beats the column."""
+    table = summary.contrasts(ranking, "max_t", None, level).xs("classical", level="approach")
+    limit = table["lower" if ranking.design.sign > 0 else "upper"].to_numpy()
+    # The better-placed method of each pair comes first.
+    return np.triu(ranking.means.square(ranking.design.sign * (limit - ranking.scale.null))) > 0
+
+
+def contrasts(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
     """The size of every contrast, with a triangle where its simultaneous interval excludes none."""
     ax = canvas(
         WIDTH + 0.04 * len(_leaders(ranking)[0]),
         2.7 + 0.72 * ROW * max(len(_leaders(ranking)[0]), 6),
     )
     methods, cut = _leaders(ranking, ax)
-    size, claims = len(methods), ranking.claims
-    means = ranking.field.means[:size]
-    label = (
-        "absolute log ratio"
-        if ranking.field.ratio
-        else f"absolute difference in {ranking.field.runs.design.score}"
-    )
+    size, scale = len(methods), ranking.scale
+    means = ranking.means.values[:size]
+    size_of = f"difference in {ranking.design.score}" if scale.linear else scale.words.working
+    label = f"absolute {size_of}"
     _matrix(
         ax,
         np.abs(means[:, None] - means),
@@ -111,7 +120,7 @@ def contrasts(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
         vmin=0,
         vmax=1.7 * np.ptp(means) or 1,
     )
-    better = claims.clearly_better("classical", claims.pair_level("max_t", level))[:size, :size]
+    better = _clearly_better(ranking, level)[:size, :size]
     marks = {
         "linestyle": "none",
         "markersize": np.clip(150 / size, 3.5, 7),
@@ -126,14 +135,14 @@ def contrasts(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
     return ax
 
 
-def cost(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
+def cost(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
     """Mean score against mean cost, with the Pareto front."""
-    costs = ranking.costs(level=level).xs("mean", level="measure")
+    costs = questions.costs(ranking, 0.9, None, level).xs("mean", level="measure")
     ax = canvas(WIDTH, max(3.8, 1.4 + 0.7 * ROW * len(_leaders(ranking)[0])))
     methods, cut = _leaders(ranking, ax)
-    scores = ranking.summary(level).xs("classical", level="approach").iloc[: len(methods)]
+    scores = summary.summary(ranking, level).xs("classical", level="approach").iloc[: len(methods)]
     costs = costs.iloc[: len(methods)]
-    front = ranking.pareto(resamples=100)["on_front"].to_numpy()[: len(methods)]
+    front = questions.pareto(ranking, None, 100)["on_front"].to_numpy()[: len(methods)]
     x, y = costs["estimate"].to_numpy(), scores["mean"].to_numpy()
     ax.hlines(y, np.maximum(costs["lower"], x / 3), costs["upper"], color=GREY, linewidth=0.8)
     ax.vlines(x, scores["lower"], scores["upper"], color=GREY, linewidth=0.8)
@@ -169,15 +178,15 @@ def cost(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
             zorder=1,
         )
     style.titled(
-        ax, f"Score against cost{cut}", f"mean {ranking.request.cost}", _score_label(ranking)
+        ax, f"Score against cost{cut}", f"mean {ranking.options.cost}", _score_label(ranking)
     )
     style.legend(ax)
     return ax
 
 
-def profile(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
+def profile(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
     """The share of runs better than each threshold, for the leading methods."""
-    table = ranking.profile(resamples=500, level=level)
+    table = questions.profile(ranking, None, 500, level)
     methods = ranking.methods[: style.MOST_SERIES]
     ax = canvas(WIDTH, 3.8)
     for i, method in enumerate(methods):
@@ -197,15 +206,22 @@ def profile(ranking: Ranking, canvas: Canvas, level: float = 0.95) -> Axes:
             linewidth=1.2,
             **style.series(i),
         )
-    cut = f" (the top {len(methods)} of {len(ranking.methods)})" * (
-        len(methods) < len(ranking.methods)
-    )
+    cut = _top(len(methods), ranking)
     ax.set_ylim(0, 1.02)
     style.titled(
         ax,
         f"Performance profiles{cut}",
-        phrases.score(ranking.field.runs.design),
+        phrases.score(ranking.design),
         "share of runs that are better",
     )
     style.legend(ax)
     return ax
+
+
+KINDS = {
+    "ranks": ranks,
+    "probabilities": probabilities,
+    "contrasts": contrasts,
+    "cost": cost,
+    "profile": profile,
+}

@@ -96,7 +96,7 @@ def legend(ax: Axes, columns: int = 4) -> None:
 
 def named(label: object) -> str:
     """A legend entry. Matplotlib hides those that start with an underscore."""
-    return " " * str(label).startswith("_") + plain(label, 32)
+    return f" {plain(label, 32)}" if str(label).startswith("_") else plain(label, 32)
 
 
 def titled(ax: Axes, title: str, x: str = "", y: str = "") -> None:

@@ -1,1 +1,1 @@
-"""What each kind of result says. Every module has a function ``page``."""
+"""What each kind of result says: its ``page``, and the sentences of its ``methods``."""

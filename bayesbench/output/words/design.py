@@ -6,16 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesbench.data.arrays import Ints, difference
-from bayesbench.data.checks import counted, listing
-from bayesbench.data.design import Design, Fallback
+from bayesbench.base.arrays import Ints, difference
+from bayesbench.base.checks import counted, listing
+from bayesbench.data.design import Design
 from bayesbench.data.matching import failure_counts
 from bayesbench.data.runs import Runs
 from bayesbench.data.scenarios import Scenarios
 
 SCOPE = "Intervals describe this simulation design, not performance in the real world."
-
-SAMPLED = "It assumes that they are a random sample, which a factorial grid is not."
 
 
 def percent(level: float) -> str:
@@ -42,7 +40,7 @@ def layout(design: Design, scenarios: Scenarios, counts: Ints | None) -> str:
     if counts is not None:
         kind = "overlapping split" if design.test_share else "replicate"
         pairing = "paired" if design.paired else "unpaired"
-        parts[0] += f" x {span(counts)} {pairing} {kind}{'s' * bool(np.max(counts) > 1)}"
+        parts[0] += f" x {span(counts)} {pairing} {kind}{'s' if np.max(counts) > 1 else ''}"
     if design.within:
         parts.append(f"each averaged over {' and '.join(design.within)}")
     if design.test_share:
@@ -57,29 +55,15 @@ def layout(design: Design, scenarios: Scenarios, counts: Ints | None) -> str:
     return ", ".join(parts)
 
 
-def policy(design: Design) -> str:
-    """What becomes of failed runs."""
-    match design.failures:
-        case None:
-            return "No failure policy is set, so an analysis that meets one will stop."
-        case "drop":
-            return "Their matched sets are dropped." if design.paired else "Those runs are dropped."
-        case "worst":
-            return "Each gets the worst finite score in its scenario."
-        case Fallback(method):
-            return f"Each gets the score of {method} on the same data set."
-        case value:
-            return f"Each gets the score {value}."
-
-
 def losses(runs: Runs) -> Iterator[str]:
     """Failures, and scenarios that the analysis lacks."""
-    if runs.design.caveat:
-        yield runs.design.caveat
+    if runs.table.caveat:
+        yield runs.table.caveat
     if runs.tally.failed.any():
-        yield f"{failure_counts(runs.methods, runs.tally)}. {policy(runs.design)}"
+        policy = runs.design.failures.describe(runs.design.paired)
+        yield f"{failure_counts(runs.methods, runs.tally)}. {policy}"
     failed = runs.tally.failed.any(axis=1)
-    if runs.design.failures == "worst" and failed.any():
+    if runs.design.failures.needs_worst and failed.any():
         first = runs.means[:, :1]
         level = runs.summed(lambda rows: np.abs(difference(rows.values, first[rows.scenario])))
         if (unpunished := failed[runs.kept] & ~level.any(axis=1)).any():
@@ -97,3 +81,22 @@ def losses(runs: Runs) -> Iterator[str]:
                 f"({listing(runs.table.scenarios.labels[gone], 4)}). That changes the estimand: "
                 f"averages are over the remaining {len(runs.scenarios):,}."
             )
+
+
+def units_and_failures(runs: Runs) -> Iterator[str]:
+    """For a methods paragraph: what a scenario and a replicate are, and what failed."""
+    design, scenarios = runs.design, runs.scenarios
+    if design.scenario:
+        yield f"Scenarios were defined by {' and '.join(design.scenario)}."
+    if design.paired:
+        yield f"Scores were paired on {', '.join((*design.scenario, *design.replicate))}."
+    else:
+        yield "The methods ran on unrelated replicates, so scores were not paired."
+    if not scenarios.equally_weighted and len(scenarios) <= 12:
+        weights = zip(scenarios.labels, scenarios.weights, strict=True)
+        yield (
+            f"The weights were {'; '.join(f'{label}: {weight:.3g}' for label, weight in weights)}."
+        )
+    yield from list(losses(runs)) or ["No run failed."]
+    if design.notes:
+        yield f"{design.notes.rstrip('.')}."

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from bayesbench.analysis.performance import Performance
+from bayesbench.analysis.performance.record import PerformanceRecord
+from bayesbench.base.checks import counted
 from bayesbench.data.columns import names
 from bayesbench.output.digits import Precision
 from bayesbench.output.page import Block, Heading, Paragraph, Table
@@ -13,11 +14,11 @@ from bayesbench.output.words import design as phrases
 _HEADLINE = ("bias", "empirical_se", "mse", "coverage")
 
 
-def page(result: Performance, measures: str | Sequence[str] | None = None) -> Iterator[Block]:
+def page(result: PerformanceRecord, measures: str | Sequence[str] | None = None) -> Iterator[Block]:
     """A row for each scenario and method; with one scenario, every measure fits."""
     runs, roles = result.raw.runs, result.roles
     several = len(runs.scenarios) > 1
-    chosen = names(measures) or [x for x in result.measures if x in _HEADLINE or not several]
+    chosen = names(measures) or [x for x in result.measures() if x in _HEADLINE or not several]
     cells = {}
     for name in chosen:
         estimate, se = (x.ravel().tolist() for x in result.estimates(name))
@@ -47,8 +48,25 @@ def page(result: Performance, measures: str | Sequence[str] | None = None) -> It
         "precision_gain": f"precision_gain is in percent, over {reference}.",
         "model_se_error": "model_se_error is in percent.",
     }
-    rest = [name for name in result.measures if name not in chosen]
-    more = [f"summary() also has {', '.join(rest)}."] * bool(rest and measures is None)
+    rest = [name for name in result.measures() if name not in chosen]
+    more = [f"summary() also has {', '.join(rest)}."] if rest and measures is None else []
     yield Paragraph(
         " ".join([*(text for name, text in facts.items() if name in chosen), *more, phrases.SCOPE])
     )
+
+
+def methods(result: PerformanceRecord) -> Iterator[str]:
+    """The design, and the measures."""
+    runs, roles = result.raw.runs, result.roles
+    yield (
+        f"We evaluated {counted(len(runs.methods), 'method')} against the truth "
+        f"{roles.columns['truth']}, in {phrases.layout(runs.design, runs.scenarios, runs.counts)}."
+    )
+    yield from phrases.units_and_failures(runs)
+    yield (
+        f"The measures were {', '.join(result.measures())}, each with its Monte Carlo standard "
+        "error (Morris, White and Crowther 2019). Intervals had nominal level "
+        f"{phrases.percent(roles.level)}, and tests of the value {roles.null:g} had nominal size "
+        f"{roles.alpha:g}."
+    )
+    yield phrases.SCOPE

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from bayesbench.analysis.planning.plan import Plan
+from bayesbench.analysis.planning.plan import PlanRecord
 from bayesbench.output import digits
 from bayesbench.output.page import Block, Heading, Paragraph, Table, Terms
 
 
-def page(plan: Plan) -> Iterator[Block]:
+def page(plan: PlanRecord) -> Iterator[Block]:
     """The recommendation, and every design that was weighed."""
     rows, has_goal = plan.rows, plan.rows["chance"].notna().any()
     yield Heading(f"Plan for {plan.goal}")
@@ -35,7 +35,7 @@ def page(plan: Plan) -> Iterator[Block]:
             "Of reaching the goal, allowing for the pilot's uncertainty and the new study's luck.",
         ),
     ]
-    yield Terms(meanings[: 3 + has_goal])
+    yield Terms(meanings if has_goal else meanings[:-1])
     for (design, approach), row in rows[np.isinf(rows["cost"])].iterrows():
         if approach == "posterior":
             what = "scenarios" if np.isinf(row["scenarios"]) else "replicates"
@@ -47,7 +47,16 @@ def page(plan: Plan) -> Iterator[Block]:
             )
 
 
-def advice(plan: Plan) -> str:
+def methods(plan: PlanRecord) -> Iterator[str]:
+    """The goal, and the design that reaches it."""
+    yield (
+        f"We planned a fresh study for {plan.goal}, allowing for the pilot's uncertainty (seed "
+        f"{plan.seed})."
+    )
+    yield advice(plan)
+
+
+def advice(plan: PlanRecord) -> str:
     """The design to run."""
     best = plan.best()
     if np.isinf(best["cost"]):

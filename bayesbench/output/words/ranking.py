@@ -5,9 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from bayesbench.analysis.ranking.result import Ranking
-from bayesbench.analysis.ranking.wins import obstacle
-from bayesbench.data.checks import listing
+from bayesbench.analysis.ranking import questions
+from bayesbench.analysis.ranking import summary as tables
+from bayesbench.analysis.ranking.fit import RankingFit
+from bayesbench.base.checks import listing
+from bayesbench.base.options import WinUnit
+from bayesbench.estimation.estimand import RANDOM_SAMPLE
 from bayesbench.output import digits
 from bayesbench.output.page import Block, Heading, Paragraph, Table, Terms
 from bayesbench.output.words import design as phrases
@@ -19,42 +22,77 @@ WIN_EVENTS = {
 }
 
 
-def page(ranking: Ranking, level: float = 0.95, margin: float | None = None) -> Iterator[Block]:
+def page(ranking: RankingFit, level: float = 0.95, margin: float | None = None) -> Iterator[Block]:
     """The answer, one line for each method, and what the columns mean."""
-    summary, runs = ranking.summary(level, margin=margin), ranking.field.runs
-    yield Heading(f"Ranking of {len(ranking.methods)} methods: {phrases.score(runs.design)}")
+    summary = tables.summary(ranking, level, margin)
+    yield Heading(f"Ranking of {len(ranking.methods)} methods: {phrases.score(ranking.design)}")
     yield Paragraph(answer(ranking, summary, level))
+    yield from details(ranking, summary, level)
+    yield Paragraph(f"{phrases.SCOPE} Seed {ranking.options.seed}.")
+
+
+def details(ranking: RankingFit, summary: pd.DataFrame, level: float) -> Iterator[Block]:
+    """What stands between the answer and the footer."""
     yield Paragraph(design(ranking))
     yield table(summary)
     yield Terms(list(meanings(ranking, summary, level)))
-    if ranking.request.cost:
-        yield Paragraph(f"Cost, as {ranking.request.cost}:")
+    if ranking.options.cost:
+        yield Paragraph(f"Cost, as {ranking.options.cost}:")
         yield cost_table(ranking, level)
     yield from (Paragraph(text, note=True) for text in notes(ranking))
-    yield Paragraph(f"{phrases.SCOPE} Seed {ranking.seed}.")
 
 
-def answer(ranking: Ranking, summary: pd.DataFrame, level: float) -> str:
+def methods(ranking: RankingFit, level: float = 0.95) -> Iterator[str]:
+    """The design, the estimand, the analysis and the answer."""
+    options, mean = ranking.options, ranking.scale.words.mean
+    yield (
+        f"We ranked {len(ranking.methods)} methods on {phrases.score(ranking.design)}, in "
+        f"{design(ranking)}"
+    )
+    yield from phrases.units_and_failures(ranking.runs)
+    if ranking.means.estimand.generalises:
+        yield (
+            f"The target was each method's {mean} over a population of which the scenarios are "
+            "assumed to be a random sample, so intervals include the variation between scenarios."
+        )
+    else:
+        yield (
+            f"The target was each method's weighted {mean} over exactly these scenarios, so "
+            "intervals reflect Monte Carlo error only."
+        )
+    yield (
+        f"Rank sets and the best set came from {phrases.percent(level)} simultaneous (max-t) "
+        "intervals for all pairwise contrasts, and the winner's mean was corrected for "
+        f"selection. Probabilities came from {options.draws:,} draws of a multivariate t "
+        f"posterior under flat priors (seed {options.seed})."
+    )
+    within = f"within {options.tolerance:g} of the best" if options.tolerance else "tied for best"
+    yield f"In counting wins, methods {within} {options.ties.words}."
+    if options.cost:
+        yield f"Cost was measured as {options.cost}."
+    yield answer(ranking, tables.summary(ranking, level), level)
+    yield phrases.SCOPE
+
+
+def answer(ranking: RankingFit, summary: pd.DataFrame, level: float) -> str:
     """Who leads, who may be best, and the leader's mean after allowing for selection."""
-    field = ranking.field
+    means = ranking.means
     classical, leader = summary.xs("classical", level="approach"), ranking.methods[0]
     rivals = list(classical.index[classical["in_best_set"]][1:])
-    over = "over these scenarios" if field.target == "fixed" else "in the population of scenarios"
-    over = over if len(field.weights) > 1 else "in this scenario"
+    over = means.estimand.scope(ranking.runs.scenarios)
     if not rivals:
-        borrowed = ", taking other runs' variance for its own" * bool(
-            field.streams[0].moments.borrowed.any()
-        )
+        ran_once = means.estimates[0].moments.borrowed.any()
+        borrowed = ", taking other runs' variance for its own" if ran_once else ""
         return (
             f"{leader} has the best mean {over}, with {phrases.percent(level)} "
             f"confidence{borrowed}."
         )
-    if field.means[0] == field.means[1]:
+    if means.values[0] == means.values[1]:
         return (
             f"The best estimated mean {over} is tied; any of {listing([leader, *rivals], 6)} "
             "may be best."
         )
-    corrected = digits.as_text(ranking.winner(level)).iloc[1]
+    corrected = digits.as_text(tables.winner(ranking, level)).iloc[1]
     return (
         f"{leader} has the best estimated mean {over}, but {listing(rivals, 6)} may be best "
         "instead. Allowing for its having been selected, its mean lies between "
@@ -62,11 +100,11 @@ def answer(ranking: Ranking, summary: pd.DataFrame, level: float) -> str:
     )
 
 
-def design(ranking: Ranking) -> str:
+def design(ranking: RankingFit) -> str:
     """The layout, and what was decided about shared seeds."""
-    runs, pairs = ranking.field.runs, ranking.field.pairwise
+    runs, pairs = ranking.runs, ranking.means.pairwise
     text = phrases.layout(runs.design, runs.scenarios, runs.counts) + "."
-    if shared := sum(pair.shared for pair in pairs):
+    if shared := sum(pair.seeds.shared for pair in pairs):
         text += (
             f" Seeds shared across scenarios are allowed for in {shared:,} of "
             f"{len(pairs):,} contrasts."
@@ -96,11 +134,11 @@ def table(summary: pd.DataFrame) -> Table:
     return Table.of(parts.join(chances))
 
 
-def meanings(ranking: Ranking, summary: pd.DataFrame, level: float) -> Iterator[tuple[str, str]]:
+def meanings(ranking: RankingFit, summary: pd.DataFrame, level: float) -> Iterator[tuple[str, str]]:
     """What each column answers."""
-    field, confidence = ranking.field, phrases.percent(level)
-    kind = "geometric mean" if field.ratio else "mean"
-    if field.target == "fixed":
+    means, confidence = ranking.means, phrases.percent(level)
+    kind = ranking.scale.words.mean
+    if not means.estimand.generalises:
         yield (
             "mean",
             f"The weighted {kind} over exactly these scenarios, with its own {confidence} "
@@ -110,7 +148,7 @@ def meanings(ranking: Ranking, summary: pd.DataFrame, level: float) -> Iterator[
         yield (
             "mean",
             f"The {kind} over scenarios like these, with its own {confidence} interval. "
-            + phrases.SAMPLED,
+            + RANDOM_SAMPLE,
         )
     yield (
         "rank",
@@ -128,35 +166,35 @@ def meanings(ranking: Ranking, summary: pd.DataFrame, level: float) -> Iterator[
         )
     yield (
         "regret",
-        f"The expected {'relative ' * field.ratio}loss from choosing this method over the best.",
+        f"The expected {ranking.scale.words.loss} from choosing this method over the best.",
     )
 
 
-def cost_table(ranking: Ranking, level: float) -> Table:
+def cost_table(ranking: RankingFit, level: float) -> Table:
     """Mean cost and its high quantile, beside the Pareto front."""
-    costs = digits.as_text(ranking.costs(level=level))
-    front = digits.as_text(ranking.pareto()[["on_front", "p_front"]])
+    costs = digits.as_text(questions.costs(ranking, 0.9, None, level))
+    front = digits.as_text(questions.pareto(ranking, None, 2000)[["on_front", "p_front"]])
     mean, quantile = (costs.xs(x, level="measure") for x in ("mean", "quantile"))
     shown = mean[["estimate", "se", "lower", "upper"]].rename(columns={"estimate": "mean"})
     return Table.of(shown.assign(**{"90% quantile": quantile["estimate"]}).join(front))
 
 
-def notes(ranking: Ranking) -> Iterator[str]:
+def notes(ranking: RankingFit) -> Iterator[str]:
     """Whatever changes the question."""
-    field = ranking.field
-    yield from phrases.losses(field.runs)
-    if not field.replicated:
+    means = ranking.means
+    yield from phrases.losses(means.runs)
+    if not means.replicated:
         yield (
             "With one replicate per scenario, Monte Carlo error and heterogeneity cannot be "
             "separated, so the ranking is of population means."
         )
     borrowers = [
-        m for m, x in zip(field.methods, field.streams, strict=True) if np.any(x.moments.borrowed)
+        m for m, x in zip(means.methods, means.estimates, strict=True) if np.any(x.moments.borrowed)
     ]
     if borrowers:
         yield f"Where {listing(borrowers, 4)} ran once, the variance of other runs stands in."
 
 
-def win_unit(ranking: Ranking) -> str:
+def win_unit(ranking: RankingFit) -> WinUnit:
     """The first kind of win that the design supports."""
-    return next(unit for unit in WIN_EVENTS if not obstacle(ranking.field, unit))
+    return next(iter(questions.contest_units(ranking)), "scenario")

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from bayesbench.analysis.sensitivity.sweep import BASELINE, Sensitivity
-from bayesbench.data.checks import counted
+from bayesbench.analysis.sensitivity.sweep import BASELINE, SweepRecord
+from bayesbench.base.checks import counted
 from bayesbench.output import digits
 from bayesbench.output.page import Block, Heading, Paragraph, Table, Terms
 from bayesbench.output.words.design import span
 
 
-def page(result: Sensitivity) -> Iterator[Block]:
+def page(result: SweepRecord) -> Iterator[Block]:
     """How many choices changed a conclusion, the range along each axis, and the flips."""
     rows, flips = result.rows, result.flips()
     tried, flipped = len(choices(rows)), len(choices(flips))
@@ -33,6 +33,17 @@ def page(result: Sensitivity) -> Iterator[Block]:
     if result.skipped:
         reasons = "; ".join(f"{axis} ({why})" for axis, why in result.skipped.items())
         yield Terms([("skipped", f"{reasons}.")])
+
+
+def methods(result: SweepRecord) -> Iterator[str]:
+    """What was varied, and what that changed."""
+    axes = ", ".join(result.rows.index.unique("axis")[1:])
+    changed = "; ".join(f"{axis}: {choice}" for axis, choice in choices(result.flips()))
+    yield (
+        f"We repeated the analysis of {result.subject} under "
+        f"{counted(len(choices(result.rows)) - 1, 'other choice')} ({axes}; seed {result.seed})."
+    )
+    yield f"A conclusion changed under {changed}." if changed else "No conclusion changed."
 
 
 def choices(rows: pd.DataFrame) -> pd.Index:

@@ -1,0 +1,126 @@
+"""The checks on a comparison."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from bayesbench.analysis.comparison.check import LEVEL, UNUSUAL, Check, outlier_p, overturns, shown
+from bayesbench.analysis.comparison.replicate_checks import ReplicateChecks
+from bayesbench.base.arrays import Floats
+from bayesbench.classical.means import population_t
+from bayesbench.estimation import tables
+from bayesbench.estimation.contrast import Contrast
+from bayesbench.estimation.estimand import WIN_RATE
+from bayesbench.estimation.fit import Fit
+from bayesbench.estimation.record import recorded
+from bayesbench.estimation.verdicts import Rule
+from bayesbench.models.convergence import Convergence, by_arviz, headline
+from bayesbench.models.posterior import Posterior
+
+
+@recorded("diagnostics")
+def diagnostics(fit: Fit) -> pd.DataFrame:
+    """The table of `Comparison.diagnostics`."""
+    rows = [asdict(check) for check in (convergence_check(fit), *_data_checks(fit))]
+    return tables.from_rows({(row.pop("name"),): row for row in rows}, ["check"])
+
+
+def findings_that_matter(fit: Fit) -> list[str]:
+    """What is printed with a fit. Chains that the sampler passed need no second opinion here."""
+    suspect = not fit.converged or fit.posterior.divergences
+    found = [convergence_check(fit), *_data_checks(fit)] if suspect else _data_checks(fit)
+    return [check.finding for check in found if check.matters]
+
+
+def _data_checks(fit: Fit) -> Iterator[Check]:
+    contrast, posterior, rule = fit.contrast, fit.posterior, fit.rule()
+    if contrast.runs and not contrast.runs.near_at_hand:
+        finding = "Checks on single replicates were not run: the table is not in memory."
+        scores = float(contrast.runs.counts.sum())
+        yield Check("replicates", "scores", scores, False, False, finding)
+    elif contrast.runs and contrast.moments.variance.any():
+        yield from ReplicateChecks(contrast, contrast.runs, rule).checks()
+    # With fewer than four scenarios, the others cannot show that one is unusual.
+    if len(contrast.scenarios) >= 4 and not contrast.homogeneous:
+        yield _influential_scenario(contrast, rule)
+    if (
+        posterior.hierarchical
+        and len(contrast.scenarios) > 1
+        and posterior.likelihood.estimates_mean
+    ):
+        yield from _predictive(contrast, posterior)
+
+
+@recorded("convergence")
+def convergence(fit: Fit, effects: bool) -> pd.DataFrame:
+    """The table of `Comparison.convergence`."""
+    draws = {
+        WIN_RATE.name if name == "net_wins" else name: values
+        for name, values in headline(fit.posterior).items()
+    }
+    if effects:
+        names = [f"effect[{label}]" for label in fit.contrast.scenarios.labels]
+        draws |= zip(names, fit.posterior.quantities["effect"].T, strict=True)
+    found = Convergence.by(by_arviz, draws, fit.options.chains)
+    rows = {(name,): {"r_hat": found.r_hat[name], "ess": found.ess[name]} for name in found.ess}
+    return tables.from_rows(rows, ["quantity"]) if rows else pd.DataFrame(columns=["r_hat", "ess"])
+
+
+def convergence_check(fit: Fit) -> Check:
+    """Judge ArviZ's figures for the headline quantities."""
+    posterior, options, table = fit.posterior, fit.options, convergence(fit, False)
+    found = Convergence(dict(table["r_hat"]), dict(table["ess"]), options.chains, options.draws)
+    bad = posterior.engine != "exact" and (not found.converged or posterior.divergences > 0)
+    finding = (
+        f"R-hat is at most {found.worst_r_hat:.3f}, with at least {found.least_ess:,.0f} "
+        "effective draws"
+    )
+    if posterior.engine == "nuts":
+        finding += f" and {posterior.divergences} divergences"
+    finding += (
+        ". The posterior rows are unreliable: raise draws, or relax the priors." if bad else "."
+    )
+    return Check.of(
+        "convergence", "least effective sample size", found.least_ess, bad, True, finding
+    )
+
+
+def _influential_scenario(contrast: Contrast, rule: Rule) -> Check:
+    mean, scale = contrast.moments.mean, contrast.scale
+    z = (mean - mean.mean()) / mean.std(ddof=1)
+    worst = int(np.abs(z).argmax())
+    procedures = population_t(mean), population_t(np.delete(mean, worst))
+    before, after = (procedure(LEVEL) for procedure in procedures)
+    # A noisy scenario can stand far out by chance, so its own error has to be beaten too.
+    real = abs(mean[worst] - after.estimate) > 3 * np.sqrt(contrast.moments.error[worst])
+    return Check.of(
+        "influential_scenario",
+        "largest shift on removal, in SE",
+        (after.estimate - before.estimate) / before.se,
+        real and outlier_p(z[worst], len(z), len(z)) < UNUSUAL,
+        overturns(rule, *procedures),
+        f"Without scenario '{contrast.scenarios.labels[worst]}' the population estimate would be "
+        f"{shown(scale, after.estimate)} ({shown(scale, after.lower)} to "
+        f"{shown(scale, after.upper)}), not {shown(scale, before.estimate)}.",
+    )
+
+
+def _predictive(contrast: Contrast, posterior: Posterior) -> Iterator[Check]:
+    """Posterior predictive p-values: how often replicated means would miss the effects by more."""
+    effect, moments = posterior.quantities["effect"], contrast.moments
+    error = contrast.own_errors / (1 - contrast.correlation)
+    misses: Floats = (moments.mean - effect[:: max(len(effect) // 200, 1)]) / np.sqrt(error)
+    tail = np.maximum(2 * special.stdtr(np.maximum(moments.df, 1), -np.abs(misses)), 1e-300)
+    overall = special.chdtrc(2 * len(moments), -2 * np.log(tail).sum(axis=1)).mean()
+    extreme = (1 - (1 - tail.min(axis=1)) ** len(moments)).mean()
+    worst = contrast.scenarios.labels[tail.mean(axis=0).argmin()]
+    for name, p, subject in (
+        ("predictive_fit", overall, "the scenario means"),
+        ("predictive_extreme", extreme, f"its worst scenario, '{worst}',"),
+    ):
+        verb = "fails to reproduce" if p < UNUSUAL else "reproduces"
+        finding = f"The model {verb} {subject} within Monte Carlo error (p = {p:.2g})."
+        yield Check.of(name, "posterior predictive p-value", p, p < UNUSUAL, True, finding)

@@ -1,0 +1,1 @@
+"""From a simulation's raw estimates to its performance measures."""

@@ -1,0 +1,159 @@
+"""Set up the pilot, the goal and the designs for a comparison's next study."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayesbench.analysis.planning.goal import Goal
+from bayesbench.analysis.planning.options import PlanOptions
+from bayesbench.analysis.planning.pilot import Layout, MeansPilot, Noise, Pilot, counts_pilot
+from bayesbench.analysis.planning.plan import Growth, Planner, PlanRecord
+from bayesbench.base import checks
+from bayesbench.base.arrays import Floats
+from bayesbench.estimation.contrast import Contrast
+from bayesbench.estimation.estimand import Estimand
+from bayesbench.estimation.fit import Fit
+
+
+def plan(fit: Fit, options: PlanOptions) -> PlanRecord:
+    """Plan the next study, with ``fit`` as its pilot."""
+    contrast = fit.contrast
+    possible = {x.name: x for x in contrast.estimands if not x.predicts}
+    estimand = checks.entry("target", options.target or next(iter(possible)), possible)
+    if contrast.constant and not estimand.of_wins:
+        raise ValueError("The contrast is constant, so more replicates would add nothing.")
+    if options.equivalence and (options.margin is None or estimand.of_wins):
+        raise ValueError("An equivalence claim needs margin=, and does not apply to win_rate.")
+    scale = fit.scale(estimand)
+    if not options.has_goal and options.budget is None:
+        now = fit.procedure(estimand)(options.level)
+        halved = float(f"{scale.size((now.upper - now.lower) / 4):.2g}")
+        options = replace(options, half_width=halved or None)
+    pilot = _pilot(contrast, estimand, np.random.default_rng([fit.options.seed, 6]))
+    costs = _replicate_costs(contrast, options.replicate_cost)
+    goal = _goal(fit, estimand, options, pilot)
+    planner = Planner(goal, options.has_goal, options.budget, costs, options.scenario_cost, scale)
+    if estimand.generalises:
+        assert isinstance(pilot, MeansPilot)
+        designs, labels = _population_designs(contrast, pilot, planner), None
+    else:
+        designs, labels = _fixed_designs(contrast, pilot, costs), contrast.scenarios.labels
+    title = f"{fit.pair}, {estimand.name}: {options.describe()}"
+    return planner.plan(designs, labels, title, fit.options.seed)
+
+
+def _goal(fit: Fit, estimand: Estimand, options: PlanOptions, pilot: Pilot) -> Goal:
+    scale = fit.scale(estimand)
+    if options.effect is None:
+        effects = fit.draws(estimand) - estimand.null
+    else:
+        effects = np.array([scale.effect(options.effect) - estimand.null])
+    return Goal(
+        pilot,
+        options.level,
+        chance=options.power or options.chance,
+        half_width=options.half_width and scale.distance(options.half_width),
+        margin=scale.distance(options.margin) if options.equivalence and options.margin else None,
+        effect=float(np.median(effects)),
+        effect_draws=effects,
+    )
+
+
+def _pilot(contrast: Contrast, estimand: Estimand, rng: Generator) -> Pilot:
+    share, weights = contrast.design.test_share, estimand.weights(contrast.scenarios)
+    estimate = contrast.estimate_of(estimand)
+    if contrast.has_wins and estimate.outcome.binary and not estimand.generalises:
+        return counts_pilot(estimate, contrast.win_counts, share, rng)
+    least = contrast.outcome.least_variance
+    series = tuple(x.widened(least(x.moments.count)) for x in contrast.series)
+    return MeansPilot(series, weights, share, Noise(rng), population=estimand.generalises)
+
+
+def _replicate_costs(contrast: Contrast, given: Any) -> Floats:
+    scenarios = contrast.scenarios
+    if isinstance(given, str) and contrast.runs:
+        # A column of costs: one replicate runs both methods.
+        table = contrast.runs.table.in_memory(contrast.runs.methods)
+        cost, code = table.numbers(given), table.packing.scenario(table.cells.cell)
+        rows = np.concatenate([table.cells.rows(j) for j in table.locate(contrast.runs.methods)])
+        rows = rows[np.isfinite(cost[rows])]
+        totals, runs = (
+            np.bincount(code[rows], x, len(table.scenarios))[contrast.runs.kept]
+            for x in (cost[rows], None)
+        )
+        costs = 2 * table.parts * totals / np.where(runs > 0, runs, np.nan)
+    elif hasattr(given, "items"):
+        costs = np.full(len(scenarios), np.nan)
+        costs[scenarios.locate(key for key, _ in given.items())] = [
+            value for _, value in given.items()
+        ]
+    else:
+        costs = np.full(len(scenarios), checks.positive("replicate_cost", given))
+    if not (costs > 0).all():
+        raise ValueError(
+            "replicate_cost must be above 0 in scenario "
+            f"{checks.listing(scenarios.labels[~(costs > 0)])}."
+        )
+    return np.asarray(costs)
+
+
+def _fixed_designs(contrast: Contrast, pilot: Pilot, costs: Floats) -> dict[str, Growth]:
+    size = len(contrast.scenarios)
+
+    def equal(shared: bool) -> Growth:
+        return lambda n, _: Layout(np.full(size, float(n)), size, shared)
+
+    def allocated(n: int, uncertain: bool) -> Layout:
+        """Replicates in proportion to weight times SD over the root of the cost."""
+        variance: Floats = np.ones(size)
+        if isinstance(pilot, MeansPilot) and pilot.variance.any():
+            variance = pilot.moderated if uncertain else pilot.variance
+        need = contrast.weights * np.sqrt(variance / costs)
+        return Layout(np.maximum(np.rint(n * need / (need.sum() or 1)), 2), size, False)
+
+    designs = {"equal replicates": equal(contrast.seeds.shared)}
+    if contrast.seeds.shared:
+        designs["equal replicates, fresh seeds"] = equal(False)
+    if size > 1 and (isinstance(pilot, MeansPilot) or np.ptp(contrast.weights / np.sqrt(costs))):
+        designs[_with_fresh_seeds("allocated replicates", contrast)] = allocated
+    return designs
+
+
+def _population_designs(
+    contrast: Contrast, pilot: MeansPilot, planner: Planner
+) -> dict[str, Growth]:
+    size = len(contrast.scenarios)
+    now = float(np.rint((contrast.runs.counts if contrast.runs else contrast.moments.count).mean()))
+
+    def layout(scenarios: int, replicates: float, shared: bool) -> Layout:
+        return Layout(np.full(size, float(replicates)), scenarios, shared)
+
+    def balanced(n: int, uncertain: bool) -> Layout:
+        """The best R is (sigma / tau) sqrt(scenario cost / replicate cost)."""
+        # With no sign of heterogeneity, a little is assumed: the formula would ask for endless R.
+        tau_squared = max(
+            np.median(pilot.tau_squared(uncertain)), pilot.variance.mean() / now / size
+        )
+        best = np.sqrt(
+            pilot.variance.mean()
+            / tau_squared
+            * planner.scenario_cost
+            / planner.replicate_cost.mean()
+        )
+        return layout(n, max(np.rint(best), 2), False)
+
+    designs: dict[str, Growth] = {
+        "more scenarios": lambda n, _: layout(n, now, contrast.seeds.shared)
+    }
+    if contrast.seeds.shared:
+        designs["more scenarios, fresh seeds"] = lambda n, _: layout(n, now, False)
+    if pilot.variance.any():
+        designs["more replicates"] = lambda n, _: layout(size, n, contrast.seeds.shared)
+        designs[_with_fresh_seeds("best balance", contrast)] = balanced
+    return designs
+
+
+def _with_fresh_seeds(name: str, contrast: Contrast) -> str:
+    return f"{name}, fresh seeds" if contrast.seeds.shared else name

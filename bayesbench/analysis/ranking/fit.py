@@ -1,0 +1,107 @@
+"""The record under a ranking."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesbench.analysis.ranking.by_scenario import ScenarioLevel, fit_pairs
+from bayesbench.analysis.ranking.means import MethodMeans
+from bayesbench.analysis.ranking.simultaneous import SimultaneousInference
+from bayesbench.analysis.ranking.ties import FRACTIONAL, TieRule
+from bayesbench.base import checks, limits
+from bayesbench.base.arrays import Floats, Label
+from bayesbench.data.design import Design
+from bayesbench.data.matching import match
+from bayesbench.data.runs import Runs
+from bayesbench.data.table import Scores
+from bayesbench.estimation.estimand import FIXED, Estimand
+from bayesbench.estimation.record import Record
+from bayesbench.estimation.scale import DIFFERENCE, Scale
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankOptions:
+    """The keyword arguments of `Study.rank`, checked."""
+
+    estimand: Estimand = FIXED
+    ties: TieRule = FRACTIONAL
+    tolerance: float = 0.0
+    cost: str | None = None
+    scale: Scale = DIFFERENCE
+    margin: float | None = None
+    draws: int = 4000
+    seed: int
+
+    def __post_init__(self) -> None:
+        checks.non_negative("tolerance", self.tolerance)
+        checks.whole("draws", self.draws, 100, limits.DRAWS)
+        if self.margin is not None:
+            checks.positive("margin", self.margin)
+
+
+@dataclass(frozen=True, eq=False)
+class RankingFit(Record):
+    """``draws`` has a column for each method's mean, best first, on the working scale."""
+
+    options: RankOptions
+    inference: SimultaneousInference
+    scenario_level: ScenarioLevel
+    draws: Floats
+
+    @classmethod
+    def of(cls, runs: Runs, options: RankOptions, executor: Executor | None = None) -> "RankingFit":
+        """Rank the columns of ``runs``. An executor is used now, since it may not outlive this."""
+        means, seed = MethodMeans.of(runs, options.estimand, options.scale), options.seed
+        fits = None
+        if executor is not None and means.replicated:
+            fits = fit_pairs(means, seed, executor)
+        inference = SimultaneousInference(means, seed)
+        # In the order of a loaded array, whose sums then round in the same way.
+        draws = np.ascontiguousarray(inference.draws(options.draws))
+        return cls(options, inference, ScenarioLevel(means, seed, fits), draws)
+
+    @property
+    def means(self) -> MethodMeans:
+        """The methods' averages and contrasts."""
+        return self.inference.means
+
+    @property
+    def runs(self) -> Runs:
+        """The scores that were ranked."""
+        return self.means.runs
+
+    @property
+    def design(self) -> Design:
+        """What the user declared about the study."""
+        return self.runs.design
+
+    @property
+    def methods(self) -> list[Label]:
+        """The methods, best estimate first."""
+        return list(self.means.methods)
+
+    @property
+    def scale(self) -> Scale:
+        """The scale on which the means are averaged."""
+        return self.options.scale
+
+    def cost_column(self) -> str:
+        """The column of costs, for the questions that need one."""
+        if self.options.cost is None:
+            raise ValueError(
+                "This ranking has no cost. Name its column: study.rank(cost='seconds')."
+            )
+        return self.options.cost
+
+
+def rank(
+    table: Scores, methods: Sequence[Label], options: RankOptions, executor: Executor | None = None
+) -> RankingFit:
+    """Rank some methods of a study."""
+    if options.cost is not None:
+        table.require_column(options.cost)
+    labels = table.distinct(methods)
+    checks.whole("The number of methods to rank", len(labels), 2, limits.RANKED_METHODS)
+    return RankingFit.of(match(table, labels), options, executor)

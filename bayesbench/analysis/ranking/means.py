@@ -1,0 +1,188 @@
+"""All the methods of a ranking: each one's own mean, and every pair's contrast."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from bayesbench.base.arrays import Floats, Label, difference
+from bayesbench.base.caching import cached_property
+from bayesbench.base.progress import progress
+from bayesbench.classical.interval import Interval, Procedure, critical
+from bayesbench.data.runs import Runs
+from bayesbench.estimation.contrast import Contrast
+from bayesbench.estimation.estimand import POPULATION, Estimand
+from bayesbench.estimation.estimate import Estimate, own_means
+from bayesbench.estimation.outcome import Outcome
+from bayesbench.estimation.scale import Scale
+from bayesbench.estimation.seeds import SeedSharing
+from bayesbench.models import joint
+
+# The level at which the joint posterior is made as wide as each classical interval.
+_MATCHED_LEVEL = 0.95
+
+
+@dataclass(frozen=True, eq=False)
+class MethodMeans:
+    """The columns of ``runs`` and the ``estimates`` are sorted best first.
+
+    Values are on the working scale.
+    """
+
+    runs: Runs
+    estimand: Estimand
+    scale: Scale
+    estimates: list[Estimate]
+
+    @classmethod
+    def of(cls, runs: Runs, estimand: Estimand, scale: Scale) -> "MethodMeans":
+        """Sort the methods. With no replicates, only the population can be ranked."""
+        if len(runs.methods) < 2:
+            raise ValueError("A ranking needs at least two methods.")
+        replicated = runs.counts.max() > 1
+        if len(runs.scenarios) == 1 and (estimand.generalises or not replicated):
+            raise ValueError(
+                "With one scenario, a ranking needs replicates and target='fixed'. "
+                "Check scenario= and replicate=."
+            )
+        unsorted = cls(runs, estimand if replicated else POPULATION, scale, own_means(runs, scale))
+        return unsorted.in_order(
+            np.argsort(-unsorted.sign * unsorted.values, kind="stable").tolist()
+        )
+
+    def in_order(self, order: Sequence[int]) -> "MethodMeans":
+        """Rearrange the methods."""
+        estimates = [self.estimates[j] for j in order]
+        return replace(self, runs=self.runs.select(order), estimates=estimates)
+
+    @property
+    def methods(self) -> tuple[Label, ...]:
+        """The labels, best first."""
+        return self.runs.methods
+
+    @property
+    def sign(self) -> int:
+        """The factor that turns a score into a gain."""
+        return self.runs.design.sign
+
+    @property
+    def replicated(self) -> bool:
+        """Whether Monte Carlo error can be estimated at all."""
+        return self.estimates[0].replicated
+
+    @property
+    def outcome(self) -> Outcome:
+        """What kind of number each method's replicates give."""
+        return self.estimates[0].outcome
+
+    @property
+    def weights(self) -> Floats:
+        """The weight of each scenario."""
+        return self.estimand.weights(self.runs.scenarios)
+
+    @cached_property
+    def by_scenario(self) -> Floats:
+        """The means by scenario and method."""
+        return np.column_stack([estimate.moments.mean for estimate in self.estimates])
+
+    @cached_property
+    def values(self) -> Floats:
+        """Each method's estimate; those equal up to rounding are made exactly equal."""
+        means = self.weights @ self.by_scenario
+        return np.asarray(means[(difference(means[:, None], means) == 0).argmax(axis=1)])
+
+    @cached_property
+    def bias(self) -> Floats:
+        """The small-sample bias of each estimate."""
+        return self.weights @ np.column_stack([estimate.bias for estimate in self.estimates])
+
+    @cached_property
+    def own(self) -> list[Procedure]:
+        """Each method's classical interval."""
+        return [estimate.procedure(self.estimand) for estimate in self.estimates]
+
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        """Every two positions, the better-placed first."""
+        return list(combinations(range(len(self.methods)), 2))
+
+    def contrasts(self) -> Iterator[Contrast]:
+        """Each pair's contrast, as `Study.compare` builds it. They are large, so none is kept."""
+        for i, j in self.pairs:
+            contrast = Contrast.between(self.runs.select([i, j]), self.scale)
+            if self.replicated and not contrast.replicated:
+                # Two methods that ran once can borrow a variance only from the other methods.
+                series = self.estimates[i].series + self.estimates[j].series
+                contrast = replace(contrast, series=series)
+            yield contrast
+
+    @cached_property
+    def pairwise(self) -> list["Pair"]:
+        """What the ranking needs of each pair."""
+        contrasts = progress("contrasts", self.contrasts(), len(self.pairs))
+        return [Pair.of(contrast, self.estimand) for contrast in contrasts]
+
+    def seeds(self, methods: Sequence[int]) -> SeedSharing:
+        """Whether to resample seeds whole, for these methods together."""
+        decisions = [self.estimates[j].seeds for j in methods]
+        if self.runs.design.paired and self.runs.design.shared_seeds is None:
+            decisions += [pair.seeds for pair in self.pairwise]
+        return SeedSharing.jointly(decisions)
+
+    def square(self, values: list[float] | Floats, antisymmetric: bool = False) -> Floats:
+        """Arrange one value (or array) for each pair as a matrix."""
+        array, size = np.asarray(values), len(self.methods)
+        matrix = np.zeros((size, size, *array.shape[1:]))
+        rows, columns = np.triu_indices(size, 1)
+        matrix[rows, columns] = array
+        matrix[columns, rows] = -array if antisymmetric else array
+        return matrix
+
+    @cached_property
+    def loadings(self) -> Floats:
+        """The estimates' errors are these rows times independent noise."""
+        own = [procedure(_MATCHED_LEVEL) for procedure in self.own]
+        pairs = [self._widened(pair.spread, pair.df) for pair in self.pairwise]
+        return joint.loadings(
+            np.array([self._widened(_spread(x), x.df) for x in own]), self.square(pairs)
+        )
+
+    def _widened(self, spread: float, df: float) -> float:
+        """The scale at which the joint t is as wide as a t with this ``df``."""
+        return spread * float(critical(_MATCHED_LEVEL, df) / critical(_MATCHED_LEVEL, self.df))
+
+    @cached_property
+    def df(self) -> float:
+        """The joint posterior's degrees of freedom: those of the typical pair."""
+        return float(np.quantile([pair.df for pair in self.pairwise], 0.5, method="lower"))
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """A contrast's classical interval, its posterior scale, and whether its seeds are shared."""
+
+    procedure: Procedure
+    spread: float
+    df: float
+    seeds: SeedSharing
+
+    @classmethod
+    def of(cls, contrast: Contrast, estimand: Estimand) -> "Pair":
+        """Reduce a contrast."""
+        procedure = contrast.procedure(estimand)
+        interval = procedure(_MATCHED_LEVEL)
+        spread = _spread(interval)
+        if estimand.generalises and contrast.replicated:
+            # A few scenario means can agree by chance; their Monte Carlo error remains.
+            monte_carlo = contrast.average(contrast.scenarios.equal_weights)
+            spread = max(spread, monte_carlo(_MATCHED_LEVEL).se)
+        return cls(procedure, spread, interval.df, contrast.seeds)
+
+
+def _spread(interval: Interval) -> float:
+    """The scale of a symmetric error as wide as the longer arm of a score interval; else the SE."""
+    if np.isfinite(interval.df):
+        return interval.se
+    arm = max(interval.estimate - interval.lower, interval.upper - interval.estimate)
+    return arm / float(critical(interval.level))

@@ -1,0 +1,210 @@
+"""The choices behind a ranking, and its winners under each."""
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from itertools import islice
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesbench.analysis.ranking.fit import RankingFit
+from bayesbench.analysis.ranking.questions import contest_units, win_counts
+from bayesbench.analysis.ranking.simultaneous import SIMULATIONS
+from bayesbench.analysis.ranking.summary import APPROACHES, summary
+from bayesbench.analysis.ranking.ties import TIE, TIE_RULES
+from bayesbench.analysis.sensitivity.choices import (
+    failure_policies,
+    mapping_of,
+    policy_label,
+    reweighted,
+    reweightings,
+    tripled,
+    weights_label,
+)
+from bayesbench.analysis.sensitivity.sweep import (
+    Answers,
+    Axis,
+    NotApplicableError,
+    SweepRecord,
+    sweep,
+)
+from bayesbench.analysis.sensitivity.tipping import Groups, Tipping
+from bayesbench.base import checks
+from bayesbench.base.options import ContestUnit
+from bayesbench.data.failures import failure_policy
+from bayesbench.data.matching import match
+from bayesbench.estimation.record import recorded
+from bayesbench.estimation.verdicts import Rule
+
+_MOST_RIVALS = 8
+
+
+def _score(ranking: RankingFit) -> Mapping[str, Any]:
+    raise NotApplicableError("name other columns, as in score=[('logloss', 'lower')]")
+
+
+def _weights(ranking: RankingFit) -> Mapping[str, Any]:
+    if ranking.means.estimand.generalises:
+        raise NotApplicableError("the population's ranking is unweighted")
+    scenarios = ranking.runs.scenarios
+    if not (options := reweightings(scenarios)):
+        level = ranking.means.sign * ranking.means.by_scenario.mean(axis=1)
+        harder, current = level < np.median(level), scenarios.weights
+        halves = {
+            "harder half x 3": tripled(current, harder),
+            "easier half x 3": tripled(current, ~harder),
+        }
+        return {name: dict(zip(scenarios.labels, x, strict=True)) for name, x in halves.items()}
+    return options
+
+
+def _ties(ranking: RankingFit) -> Mapping[str, Any]:
+    if not contest_units(ranking):
+        raise NotApplicableError("this design has no wins on replicates to count")
+    return {rule: rule for rule in TIE_RULES if rule != ranking.options.ties.name}
+
+
+def _tolerance(ranking: RankingFit) -> Mapping[str, Any]:
+    """Tolerances under which a tenth, and a quarter, of the contests would be tied."""
+    _ties(ranking)
+    gains = ranking.means.sign * win_counts(ranking, contest_units(ranking)[0]).runs.values
+    gaps = np.diff(np.sort(gains, axis=1)[:, -2:])
+    values = (
+        {float(f"{x:.1g}") for x in np.quantile(gaps[gaps > 0], [0.1, 0.25])}
+        if gaps.any()
+        else set()
+    )
+    return {f"{x:g}": x for x in sorted((values | {0.0}) - {ranking.options.tolerance})}
+
+
+def _candidates(ranking: RankingFit) -> Mapping[str, Any]:
+    methods = ranking.methods
+    if len(methods) == 2:
+        raise NotApplicableError("there are only two methods")
+    without = {
+        f"without {x}": [m for m in methods if m != x] for x in methods[1 : _MOST_RIVALS + 1]
+    }
+    return without | ({"top two only": methods[:2]} if len(methods) > 3 else {})
+
+
+def _is_score(value: object) -> bool:
+    return isinstance(value, tuple) and len(value) == 2 and value[1] in ("higher", "lower")
+
+
+def _is_method_list(value: object) -> bool:
+    return isinstance(value, list | tuple) and not any(isinstance(x, list | tuple) for x in value)
+
+
+AXES = {
+    "score": Axis(
+        _score, True, lambda score: str(score[0] if _is_score(score) else score), _is_score
+    ),
+    "weights": Axis(_weights, True, weights_label, mapping_of(Real)),
+    "ties": Axis(_ties, False),
+    "tolerance": Axis(_tolerance, False),
+    "candidates": Axis(
+        _candidates, True, lambda methods: ", ".join(map(str, methods)), _is_method_list
+    ),
+    "failures": Axis(lambda ranking: failure_policies(ranking.runs), True, policy_label),
+}
+
+
+@recorded("tipping_points")
+def tipping_points(ranking: RankingFit, groups: Groups | None) -> pd.DataFrame:
+    """For each kind of change, the rival that overtakes the leader first."""
+    against_leader = islice(ranking.means.contrasts(), len(ranking.methods) - 1)
+    rule = Rule(ranking.means.sign)
+    every = pd.concat(Tipping(x, rule, 0.95).table(groups, ["winner"]) for x in against_leader)
+    table = every.sort_values("amount", kind="stable")
+    return table[~table.index.duplicated()].reindex(every.index.unique())
+
+
+def sensitivity(
+    ranking: RankingFit,
+    axes: Mapping[str, object],
+    cross: bool,
+    level: float,
+    executor: Executor | None,
+) -> SweepRecord:
+    """The sweep of `Ranking.sensitivity`."""
+    answer = _Rerank(ranking, checks.share("level", level))
+    rows, skipped = sweep(ranking, AXES, axes, answer, cross, executor)
+    subject = f"the ranking by {ranking.design.score}"
+    return SweepRecord(subject, rows, skipped, level, ranking.options.seed)
+
+
+@dataclass(frozen=True, eq=False)
+class _Rerank:
+    """Answers a ranking under changed choices: who has the best mean, and who wins most often."""
+
+    ranking: RankingFit
+    level: float
+
+    def __call__(self, changes: dict[str, Any]) -> Answers:
+        ranking = self._ranking(changes)
+        answers = self._means(ranking)
+        if units := contest_units(ranking):
+            answers |= self._wins(ranking, units[0])
+        return answers
+
+    def _ranking(self, changes: dict[str, Any]) -> RankingFit:
+        ranking = self.ranking
+        ties = checks.entry("ties", changes.get("ties", ranking.options.ties.name), TIE_RULES)
+        tolerance = changes.get("tolerance", ranking.options.tolerance)
+        options = replace(ranking.options, ties=ties, tolerance=tolerance)
+        if not changes.keys() - {"ties", "tolerance"}:
+            return replace(ranking, options=options)
+        table = ranking.runs.table
+        if "failures" in changes:
+            table = table.redesigned(failures=failure_policy(changes["failures"]))
+        if (score := changes.get("score")) is not None:
+            if not _is_score(score):
+                raise TypeError(
+                    "Give each score with its direction, as in ('logloss', 'lower'), "
+                    f"not {score!r}."
+                )
+            table = table.with_score(*score)
+        runs = match(table, table.distinct(changes.get("candidates", ranking.methods)))
+        if "weights" in changes:
+            runs = replace(runs, scenarios=reweighted(runs.scenarios, changes["weights"], table))
+        return RankingFit.of(runs, options)
+
+    def _means(self, ranking: RankingFit) -> Answers:
+        winner, table, answers = ranking.methods[0], summary(ranking, self.level), {}
+        noise = 3 * np.sqrt(self.level * (1 - self.level) / SIMULATIONS)
+        levels = [self.level, self.level - noise, min(self.level + noise, (1 + self.level) / 2)]
+        for approach in APPROACHES:
+            alone = [ranking.inference.best_set(approach, x).sum() == 1 for x in levels]
+            verdicts = ["clear" if x else "unclear" for x in alone]
+            row = table.loc[(winner, approach)].rename({"mean": "estimate"})
+            answers["mean", approach] = {
+                "winner": winner,
+                **row[["estimate", "se", "lower", "upper", "p_best"]].to_dict(),
+                "verdict": verdicts[0],
+                "conclusions": {(winner, verdict) for verdict in verdicts},
+            }
+        return answers
+
+    def _wins(self, ranking: RankingFit, unit: ContestUnit) -> Answers:
+        contests = win_counts(ranking, unit)
+        wins = contests.wins(self.level).drop(index=TIE, level="method", errors="ignore")
+        first, second = np.argsort(-wins["estimate"].to_numpy()[::2], kind="stable")[:2]
+        winner, answers = ranking.methods[first], {}
+        for (*_, approach), lead in contests.differences([(first, second)], self.level).iterrows():
+            # A limit from 4,000 draws is uncertain by about a twentieth of the SD.
+            noise = (
+                3 * lead["se"] * np.sqrt(7 / ranking.options.draws)
+                if approach == "posterior"
+                else 0
+            )
+            verdicts = ["clear" if lead["lower"] + x > 0 else "unclear" for x in (0, -noise, noise)]
+            answers[f"wins by {unit}", approach] = {
+                "winner": winner,
+                **wins.loc[(winner, approach)].to_dict(),
+                "verdict": verdicts[0],
+                "conclusions": {(winner, verdict) for verdict in verdicts},
+            }
+        return answers

@@ -1,0 +1,1 @@
+"""The public classes and functions. Each result is a thin, immutable front for one record."""

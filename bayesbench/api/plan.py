@@ -1,0 +1,56 @@
+"""The design of the next study."""
+
+import pandas as pd
+
+from bayesbench.analysis.planning.plan import PlanRecord
+from bayesbench.api.result import Plottable
+from bayesbench.base.options import PlanApproach
+
+
+class Plan(Plottable[PlanRecord]):
+    """Designs for a fresh study, each sized two ways.
+
+    `Comparison.plan` makes one. ``plug_in`` takes the pilot's estimates as exact, and
+    ``posterior`` allows for their uncertainty.
+
+    Plots: budget.
+    """
+
+    def summary(self) -> pd.DataFrame:
+        """Every design that was weighed.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by (``design``, ``approach``), with ``scenarios``, ``replicates`` (per scenario,
+            on average), ``total_replicates``, ``cost``, ``half_width``, ``chance`` and ``reached``.
+            ``chance`` always allows for the pilot's uncertainty. Sizes are infinite where none
+            would do.
+        """
+        return self._record.rows.copy()
+
+    def best(self, approach: PlanApproach = "posterior") -> pd.Series:
+        """The cheapest design that reaches the goal or, if none does, the nearest one.
+
+        Parameters
+        ----------
+        approach
+            Which of the two sizings to choose from.
+
+        Returns
+        -------
+        pandas.Series
+            Its row of `summary`, named after the design.
+        """
+        return self._record.best(approach)
+
+    def allocation(self) -> pd.DataFrame:
+        """The replicates to run in each scenario.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by ``scenario``, with a column for each (``design``, ``approach``). It is empty
+            for the population, whose designs use new scenarios.
+        """
+        return self._record.allocations.copy()

@@ -1,0 +1,456 @@
+"""A study, and the analyses that start from one."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bayesbench.analysis.failure_rates import failure_rates
+from bayesbench.analysis.ranking.fit import RankOptions, rank
+from bayesbench.analysis.ranking.ties import TIE_RULES
+from bayesbench.api.comparison import Comparison
+from bayesbench.api.ranking import Ranking
+from bayesbench.base import checks
+from bayesbench.base.arrays import Label
+from bayesbench.base.options import Better, FailuresBy, RankTarget, SamplerName, ScaleName, TiesName
+from bayesbench.data import wide
+from bayesbench.data.columns import Columns, names
+from bayesbench.data.design import Design
+from bayesbench.data.failures import Failures, Fallback, failure_policy
+from bayesbench.data.large import LargeTable
+from bayesbench.data.matching import match
+from bayesbench.data.read import read_table
+from bayesbench.data.scenarios import Weights
+from bayesbench.data.sources import large_source
+from bayesbench.data.table import Scores, ScoreTable
+from bayesbench.estimation.estimand import ESTIMANDS
+from bayesbench.estimation.fit import Fit
+from bayesbench.estimation.options import CompareOptions
+from bayesbench.estimation.scale import scale_named
+from bayesbench.models.spec import Model
+from bayesbench.output import markup
+from bayesbench.output.words import study as words
+
+
+class Study:
+    """A long table of scores: one row for each scenario, replicate and method.
+
+    Parameters
+    ----------
+    data
+        A pandas, Polars or Arrow table, an xarray object, or a path or glob of CSV, TSV,
+        Parquet or xlsx files. Large Parquet files stay on disk, and a Dask DataFrame is
+        reduced on its cluster.
+    score, method
+        The columns that hold the score and name the method.
+    better
+        ``"higher"`` or ``"lower"``. There is no default: a guess could name the wrong winner.
+    scenario
+        A column, or several factor columns. With ``None`` there is one scenario.
+    replicate
+        The column or columns that name the independent unit. Scores are paired on (scenario,
+        replicate), never by row position. With ``None`` each scenario has one score per method.
+    weights
+        Target weights for ``fixed`` and ``win_rate``: a mapping or Series by scenario, or a
+        column. They are normalised. The default is equal weights, whatever the replicate counts.
+    failures
+        What a missing, NaN or infinite score means: ``"drop"`` the whole matched set, give it the
+        scenario's ``"worst"`` finite score, give it a number, or use a `Fallback`. With ``None``,
+        an analysis that meets a failure stops.
+    paired
+        ``False`` if the methods ran on unrelated replicates.
+    shared_seeds
+        Whether replicate r uses the same random numbers in every scenario. With ``None`` each
+        analysis decides from its data, and says so.
+    within
+        Columns nested inside a replicate, such as folds. They are averaged first.
+    test_share
+        The share held out, if replicates are overlapping train/test splits of one data set.
+    units, notes
+        Text for reports: the score's units; what randomness a replicate includes, or the hardware.
+
+    Examples
+    --------
+    >>> scores = pd.DataFrame({
+    ...     "method": ["new"] * 4 + ["old"] * 4,
+    ...     "seed": [1, 2, 3, 4] * 2,
+    ...     "loss": [1.1, 1.3, 0.9, 1.2, 1.5, 1.6, 1.4, 1.8],
+    ... })
+    >>> study = Study(scores, score="loss", better="lower", replicate="seed")
+    >>> study.compare("new", "old", seed=1).summary().loc[("fixed", "classical"), "verdict"]
+    'better'
+    """
+
+    def __init__(
+        self,
+        data: object,
+        *,
+        score: str,
+        better: Better,
+        method: str = "method",
+        scenario: Columns = None,
+        replicate: Columns = None,
+        weights: Weights = None,
+        failures: Failures = None,
+        paired: bool = True,
+        shared_seeds: bool | None = None,
+        within: Columns = None,
+        test_share: float | None = None,
+        units: str | None = None,
+        notes: str | None = None,
+    ) -> None:
+        design = Design(
+            score=score,
+            better=better,
+            method=method,
+            scenario=names(scenario),
+            replicate=names(replicate),
+            within=names(within),
+            failures=failure_policy(failures),
+            paired=paired,
+            shared_seeds=shared_seeds,
+            test_share=test_share,
+            units=units,
+            notes=notes,
+        )
+        self._table: Scores
+        if source := large_source(data):
+            self._table = LargeTable.build(source, design, weights)
+        else:
+            self._table = ScoreTable.build(read_table(data, design.columns), design, weights)
+
+    @classmethod
+    def _of(cls, table: ScoreTable) -> "Study":
+        study = cls.__new__(cls)
+        study._table = table
+        return study
+
+    @classmethod
+    def from_wide(
+        cls,
+        data: object,
+        *,
+        better: Better,
+        methods: Sequence[str] | None = None,
+        score: str = "score",
+        scenario: Columns = None,
+        replicate: Columns = None,
+        within: Columns = None,
+        weights: Weights = None,
+        **options: Any,
+    ) -> "Study":
+        """Read one column per method, or one scenario-by-replicate table per method.
+
+        Parameters
+        ----------
+        data
+            One table, in which every column but the keys is a method. Or a table for each method,
+            with a row per scenario and a column per replicate: a mapping from method to table or
+            path, or a glob or list of files that are named after the methods.
+        better, weights
+            As in `Study`.
+        methods
+            The methods to keep.
+        score
+            What to call the score.
+        scenario, replicate, within
+            Key columns, as in `Study`. In a single table with no keys, each row is a replicate.
+            In a table per method, the first column is the scenario unless ``scenario`` names
+            others.
+        **options
+            The other arguments of `Study`.
+
+        Returns
+        -------
+        Study
+            Of the same scores, as a long table.
+
+        Examples
+        --------
+        >>> wide = pd.DataFrame({"new": [0.81, 0.84, 0.80], "old": [0.78, 0.80, 0.79]})
+        >>> Study.from_wide(wide, better="higher").methods
+        ['new', 'old']
+        """
+        keys: dict[str, Any] = {
+            "scenario": names(scenario),
+            "replicate": names(replicate),
+            "within": names(within),
+        }
+        method = options.pop("method", "method")
+        if sources := wide.per_method_sources(data):
+            keys["scenario"] = keys["scenario"] or ("scenario",)
+            keys["replicate"] = keys["replicate"] or ("replicate",)
+        layout: dict[str, Any] = {"score": score, "better": better, "method": method}
+        design = Design(**layout, **keys)
+        if sources:
+            long = wide.stack_tables(wide.chosen(sources, methods), design)
+        else:
+            long = wide.stack_columns(
+                data, design, methods, [weights] if isinstance(weights, str) else []
+            )
+            if not any(keys.values()):
+                long["row"] = long.groupby(method).cumcount() + 1
+                keys["replicate"] = ("row",)
+        return cls(long, weights=weights, **layout, **keys, **options)
+
+    @property
+    def methods(self) -> list[Label]:
+        """The methods' labels, sorted."""
+        return list(self._table.methods)
+
+    @property
+    def scenarios(self) -> pd.DataFrame:
+        """The factor values of each scenario, indexed by its label."""
+        return self._table.scenarios.factors.set_axis(self._table.scenarios.labels)
+
+    @property
+    def weights(self) -> pd.Series:
+        """The normalised target weight of each scenario."""
+        scenarios = self._table.scenarios
+        return pd.Series(scenarios.weights, scenarios.labels, name="weight", copy=True)
+
+    def failures(
+        self,
+        methods: Sequence[Label] | None = None,
+        *,
+        by: FailuresBy = "method",
+        level: float = 0.95,
+    ) -> pd.DataFrame:
+        """Failure rates with Wilson intervals. They are the same under every policy.
+
+        Parameters
+        ----------
+        methods
+            The methods to match; by default all. An absent row is a failure only beside one of
+            these that has it.
+        by
+            Whether to pool each method's runs, or to give each scenario its own rows.
+        level
+            The level of the intervals.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by ``method``, or by (``scenario``, ``method``), with ``failed``, ``attempted``,
+            ``analysed`` (the runs that the policy leaves, if there is one) and the rate's
+            ``estimate``, ``se``, ``lower``, ``upper``.
+
+        Examples
+        --------
+        >>> int(example_study().failures().loc["bisquare", "failed"])
+        5
+        """
+        return failure_rates(self._table, self.methods if methods is None else methods, by, level)
+
+    def compare(
+        self,
+        a: Label,
+        b: Label,
+        *,
+        margin: float | None = None,
+        scale: ScaleName = "difference",
+        factors: str | None = None,
+        model: Model | None = None,
+        sampler: SamplerName = "auto",
+        draws: int = 1000,
+        chains: int = 4,
+        seed: int | None = None,
+    ) -> Comparison:
+        """Compare method ``a`` with method ``b``.
+
+        Parameters
+        ----------
+        a, b
+            The methods. Estimates are ``a - b`` or ``a / b``, and verdicts speak of ``a``.
+        margin
+            The largest contrast that counts as equivalent. For ratios, ``m`` means from
+            ``1 / (1 + m)`` to ``1 + m``.
+        scale
+            ``"difference"``, or ``"ratio"`` for the weighted geometric mean of the scenarios'
+            ratios of mean scores.
+        factors
+            A formula of scenario factors that may explain the contrast: ``"log(n) * errors"``.
+        model
+            The hierarchical `Model`; adaptive by default.
+        sampler
+            ``"auto"`` takes the fast sampler where it applies; ``"nuts"`` samples the PyMC model.
+        draws, chains
+            Draws kept per chain, and the number of chains.
+        seed
+            With ``None`` one is drawn, and recorded in the result.
+
+        Returns
+        -------
+        Comparison
+            The posterior beside the classical intervals.
+
+        Examples
+        --------
+        >>> example_study().compare("huber", "ols", seed=1).targets
+        ['fixed', 'population', 'new_scenario', 'win_rate']
+        """
+        options = CompareOptions(
+            margin=margin,
+            scale=scale_named(scale),
+            factors=factors,
+            model=Model() if model is None else model,
+            sampler=sampler,
+            draws=draws,
+            chains=chains,
+            seed=checks.seed(seed),
+        )
+        if len(set(self._table.locate([a, b]))) == 1:
+            raise ValueError(f"a and b are both '{a}'. Name two different methods.")
+        return Comparison(Fit.of(options.contrast(match(self._table, [a, b])), options))
+
+    def rank(
+        self,
+        methods: Sequence[Label] | None = None,
+        *,
+        target: RankTarget = "fixed",
+        ties: TiesName = "fractional",
+        tolerance: float = 0.0,
+        cost: str | None = None,
+        scale: ScaleName = "difference",
+        margin: float | None = None,
+        draws: int = 4000,
+        seed: int | None = None,
+        executor: Executor | None = None,
+    ) -> Ranking:
+        """Rank many methods by their weighted mean scores.
+
+        Parameters
+        ----------
+        methods
+            The methods to rank; by default all.
+        target
+            ``"fixed"`` ranks the weighted means over these scenarios, ``"population"`` the means
+            over the population that they were drawn from.
+        ties
+            How wins are counted when scores tie: ``"fractional"`` splits the credit,
+            ``"separate"`` makes a tie an outcome of its own, ``"among_best"`` credits all.
+        tolerance
+            Scores within this of the best are tied with it, when counting wins.
+        cost
+            A column of costs, such as run times.
+        scale
+            ``"ratio"`` ranks weighted geometric means of the scenario means.
+        margin
+            Adds the probability of being within this of the best mean.
+        draws
+            The number of posterior draws.
+        seed
+            With ``None`` one is drawn, and recorded in the result.
+        executor
+            A ``concurrent.futures`` executor. The pairwise fits behind scenario-level results
+            then run on it now, instead of here on first use.
+
+        Returns
+        -------
+        Ranking
+            Means, rank sets, contrasts and wins.
+
+        Examples
+        --------
+        >>> example_study().rank(["huber", "lad", "ols"], seed=1).methods[0]
+        'huber'
+        """
+        checks.one_of("target", target, RankTarget)
+        options = RankOptions(
+            estimand=ESTIMANDS[target],
+            ties=checks.entry("ties", ties, TIE_RULES),
+            tolerance=tolerance,
+            cost=cost,
+            scale=scale_named(scale),
+            margin=margin,
+            draws=draws,
+            seed=checks.seed(seed),
+        )
+        methods = self.methods if methods is None else methods
+        return Ranking(rank(self._table, methods, options, executor))
+
+    def report(
+        self,
+        path: str | os.PathLike[str] = "report.html",
+        *,
+        methods: Sequence[Label] | None = None,
+        level: float = 0.95,
+        title: str | None = None,
+        **options: Any,
+    ) -> Path:
+        """Write the whole analysis as one self-contained HTML page.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+        methods
+            The methods to include; by default all.
+        level
+            The level of every interval.
+        title
+            The page's heading.
+        **options
+            Those of `rank`. Its margin, scale and seed apply to the comparisons too.
+
+        Returns
+        -------
+        pathlib.Path
+            The path that was written.
+        """
+        from bayesbench.output import report  # Matplotlib is slow to import
+
+        report.write(self.rank(methods, **options)._record, path, level, title)
+        return Path(path)
+
+    def __repr__(self) -> str:
+        return markup.to_text(list(words.page(self._table)))
+
+    def _repr_html_(self) -> str:
+        return markup.to_html(list(words.page(self._table)))
+
+
+def example_path() -> Path:
+    """The results file of the example study, which ships with the package.
+
+    Returns
+    -------
+    pathlib.Path
+        A gzipped CSV with a row for each scenario, seed and method.
+    """
+    return Path(__file__).parents[1] / "data" / "example.csv.gz"
+
+
+def example_study(**changes: Any) -> Study:
+    """Five estimators of a regression slope, scored by squared error on a 3 x 4 grid.
+
+    The table also has ``covered`` (0/1), ``seconds``, and the raw ``estimate`` and ``se``.
+    A run that did not converge falls back on least squares.
+
+    Parameters
+    ----------
+    **changes
+        Arguments of `Study` to use in place of the example's.
+
+    Returns
+    -------
+    Study
+        Of 12 scenarios x 100 replicates.
+
+    Examples
+    --------
+    >>> example_study(score="covered", better="higher").methods
+    ['bisquare', 'huber', 'lad', 'ols', 'theil_sen']
+    """
+    arguments: dict[str, Any] = {
+        "score": "sqerr",
+        "better": "lower",
+        "scenario": ["n", "errors"],
+        "replicate": "seed",
+        "failures": Fallback("ols"),
+        "shared_seeds": False,
+    }
+    return Study(example_path(), **(arguments | changes))

@@ -1,0 +1,1 @@
+"""What every layer uses: checks, limits, option names, progress and array types."""

@@ -1,0 +1,197 @@
+"""Two methods' scores, turned into the per-scenario contrast that every comparison starts from."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from bayesbench.base.arrays import Flags, Floats, Label, difference
+from bayesbench.base.caching import cached_property
+from bayesbench.data.design import Design
+from bayesbench.data.runs import Rows, Runs
+from bayesbench.data.scenarios import Scenarios
+from bayesbench.data.statistics import MEAN, Statistic
+from bayesbench.data.summaries import SummaryTable
+from bayesbench.data.table import Scores
+from bayesbench.estimation.estimand import ESTIMANDS, Estimand
+from bayesbench.estimation.estimate import Estimate, own_means
+from bayesbench.estimation.outcome import (
+    Continuous,
+    Outcome,
+    PairedProportions,
+    UnpairedProportions,
+)
+from bayesbench.estimation.scale import DIFFERENCE, Scale
+from bayesbench.estimation.series import ReplicateSeries
+from bayesbench.models.counts import PairedCounts
+from bayesbench.models.data import ModelData
+
+# Beyond this, scenarios would be left with no error of their own to shrink by.
+_MOST_CORRELATION = 0.99
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast(Estimate):
+    """The estimate of ``a`` less ``b``, on the working scale.
+
+    ``series`` holds the paired differences or, in an unpaired study, each method's own scores.
+    ``runs`` is absent if only summaries were given.
+    """
+
+    a: Label
+    b: Label
+    table: Scores | SummaryTable
+    runs: Runs | None
+
+    @classmethod
+    def between(
+        cls, runs: Runs, scale: Scale = DIFFERENCE, binary: bool | None = None
+    ) -> "Contrast":
+        """Contrast the two columns of ``runs``; by default, 0/1 scores are recognised."""
+        binary = runs.binary and scale.linear if binary is None else binary
+        design = runs.design
+        outcome: Outcome
+        if design.paired:
+            form = partial(_paired, scale.rounding)
+            gaps = ReplicateSeries.of(scale.linearised(runs), design.shared_seeds, form, binary)
+            series = [gaps.widened(scale.hidden_variance(runs, [0, 1])).pooled()]
+            outcome = Continuous.of(design, "paired t")
+            if binary:
+                outcome = PairedProportions(_paired_counts(runs, gaps, binary=True))
+        else:
+            series = [own.series[0] for own in own_means(runs, scale)]
+            outcome = UnpairedProportions() if binary else Continuous.of(design, "Welch t")
+        varies = np.any([x.moments.variance > 0 for x in series], axis=0)
+        bias = np.where(varies, -np.diff(scale.bias(runs))[:, 0], 0)
+        a, b = runs.methods
+        return cls(tuple(series), runs.scenarios, outcome, scale, bias, a, b, runs.table, runs)
+
+    @classmethod
+    def of_summaries(cls, table: SummaryTable, a: Label, b: Label) -> "Contrast":
+        """Wrap per-scenario estimates of ``a - b``."""
+        series, unbiased = (ReplicateSeries(table.moments.pooled()),), np.zeros(len(table.moments))
+        outcome = Continuous.of(table.design, "paired t")
+        return cls(series, table.scenarios, outcome, DIFFERENCE, unbiased, a, b, table, None)
+
+    @property
+    def design(self) -> Design:
+        """What the user declared about the study."""
+        return self.table.design
+
+    @property
+    def statistic(self) -> Statistic:
+        """What is compared in each scenario."""
+        return self.runs.statistic if self.runs else MEAN
+
+    @property
+    def has_wins(self) -> bool:
+        """Whether one method can beat the other on a single data set."""
+        per_data_set = self.design.paired and self.statistic.per_replicate
+        return bool(self.runs) and per_data_set and self.replicated
+
+    @property
+    def estimands(self) -> list[Estimand]:
+        """The questions that the design can answer."""
+        return [
+            estimand
+            for estimand in ESTIMANDS.values()
+            if (self.replicated or not estimand.needs_replicates)
+            and (len(self.scenarios) > 1 or not estimand.generalises)
+            and (self.has_wins or not estimand.of_wins)
+        ]
+
+    def estimate_of(self, estimand: Estimand) -> Estimate:
+        """What an estimand averages: the contrast, or its wins."""
+        return self.wins if estimand.of_wins else self
+
+    @cached_property
+    def wins(self) -> Estimate:
+        """How often ``a`` wins. It follows the contrast's decision on shared seeds."""
+        assert self.runs
+        credits, counts = self.runs.mapped(partial(win_credit, self.design.sign)), self.win_counts
+        tied = bool((counts.higher + counts.lower < counts.pairs * (1 - 1e-12)).any())
+        return Estimate.of_wins(credits, self.seeds.shared, tied)
+
+    @cached_property
+    def win_counts(self) -> PairedCounts:
+        """How often ``a`` scored higher, and lower."""
+        if isinstance(counts := self.outcome.counts(self.series), PairedCounts):
+            return counts
+        assert self.runs
+        return _paired_counts(self.runs, self.series[0], binary=False)
+
+    @cached_property
+    def correlation(self) -> float:
+        """The common correlation between scenarios that accounts for their errors' covariance."""
+        if not self.covariance:
+            return 0.0
+        se = np.sqrt(self.moments.error)
+        if_perfect = (se.sum() ** 2 - se @ se) / (len(se) * (len(se) - 1))
+        return min(self.covariance / max(float(if_perfect), self.covariance), _MOST_CORRELATION)
+
+    @property
+    def own_errors(self) -> Floats:
+        """The sampling variances for inverse-variance weights: not shared, and none zero."""
+        return self.model_data(wins=False).independent_part.error
+
+    def reweighted(self, scenarios: Scenarios) -> "Contrast":
+        """Give the same scenarios other weights."""
+        return replace(
+            self, scenarios=scenarios, runs=self.runs and replace(self.runs, scenarios=scenarios)
+        )
+
+    def only(self, keep: Flags) -> "Contrast":
+        """Keep some of the scenarios."""
+        if self.runs:
+            return Contrast.between(self.runs.only(keep), self.scale, self.outcome.binary)
+        series, scenarios = (ReplicateSeries(self.moments.take(keep)),), self.scenarios.subset(keep)
+        return replace(self, series=series, scenarios=scenarios, bias=self.bias[keep])
+
+    def model_data(
+        self, factors: Floats | None = None, replicates: bool = False, wins: bool = True
+    ) -> ModelData:
+        """Reduce the contrast to what a model needs."""
+        wins, rows, mean = wins and self.has_wins, None, self.moments.mean - self.bias
+        if self.constant:
+            mean = np.full(len(mean), self.weights @ mean)
+        if replicates and self.runs:
+            rows = self.runs.scenario, difference(*self.runs.values.T)
+        return ModelData(
+            moments=replace(self.moments, mean=mean),
+            fixed=self.variances(self.weights),
+            equal=self.variances(self.scenarios.equal_weights),
+            least_variance=self.outcome.least_variance(self.moments.count),
+            correlation=self.correlation,
+            counts=self.outcome.counts(self.series),
+            wins=self.win_counts if wins else None,
+            win_variance=self.wins.variances(self.weights)[0] if wins else None,
+            factors=np.empty((len(self.scenarios), 0)) if factors is None else factors,
+            replicates=rows,
+        )
+
+
+def _paired(rounding: float, rows: Rows) -> tuple[Floats, Floats]:
+    a, b = rows.values.T
+    return difference(a, b), np.abs(a) + np.abs(b) + rounding
+
+
+def _paired_counts(runs: Runs, gaps: ReplicateSeries, binary: bool) -> PairedCounts:
+    """How often the first method scored higher and lower, at the effective number of replicates.
+
+    Fractional ``binary`` scores, such as shared credits, count by the size of their difference.
+    """
+    gap = (lambda rows: -np.diff(rows.values)) if binary else _signs
+    counts = runs.summed(lambda rows: np.maximum(gap(rows) * [1, -1], 0))
+    pairs, rows = gaps.moments.count, runs.counts[:, 0]
+    higher, lower = counts.T * (pairs / rows)
+    return PairedCounts(higher, lower, pairs, can_tie=binary or bool(counts.sum() < rows.sum()))
+
+
+def _signs(rows: Rows) -> Floats:
+    """A column with 1 where the first method scored higher, -1 where lower, and 0 for a tie."""
+    return np.sign(difference(rows.values[:, :1], rows.values[:, 1:]))
+
+
+def win_credit(sign: int, rows: Rows) -> Floats:
+    """A column with 1 where the first method won, 0 where it lost, and 1/2 for a tie."""
+    return (1 + sign * _signs(rows)) / 2

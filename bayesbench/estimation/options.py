@@ -1,0 +1,85 @@
+"""The options of a comparison, checked."""
+
+from dataclasses import dataclass, field
+
+from bayesbench.base import checks, limits
+from bayesbench.base.options import SamplerName
+from bayesbench.data.runs import Runs
+from bayesbench.estimation.contrast import Contrast
+from bayesbench.estimation.scale import DIFFERENCE, Scale
+from bayesbench.models import likelihoods
+from bayesbench.models.likelihoods import Likelihood
+from bayesbench.models.spec import Model, Sampling
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions:
+    """The keyword arguments of `Study.compare`, with the seed and model filled in."""
+
+    margin: float | None = None
+    scale: Scale = DIFFERENCE
+    factors: str | None = None
+    model: Model = field(default_factory=Model)
+    sampler: SamplerName = "auto"
+    draws: int = 1000
+    chains: int = 4
+    seed: int
+
+    def __post_init__(self) -> None:
+        if self.margin is not None:
+            checks.positive("margin", self.margin)
+        checks.one_of("sampler", self.sampler, SamplerName)
+        checks.whole("draws", self.draws, 50, limits.DRAWS)
+        checks.whole("chains", self.chains, 1, limits.CHAINS)
+        if not isinstance(self.model, Model):
+            raise TypeError(f"model must be a Model, such as Model('normal'), not {self.model!r}.")
+        if not isinstance(self.factors, str | None):
+            raise TypeError(
+                f"factors must be a formula, such as 'n * errors', not {self.factors!r}."
+            )
+
+    def likelihood(self, outcomes: bool = False) -> Likelihood:
+        """The likelihood asked for, given whether the scores are 0/1 ``outcomes``."""
+        return likelihoods.requested(self.model, outcomes)
+
+    @property
+    def sampling(self) -> Sampling:
+        """The sampler's settings."""
+        nuts = self.sampler == "nuts" or self.likelihood().of_replicates
+        return Sampling(nuts, self.chains, self.draws, self.seed)
+
+    def contrast(self, runs: Runs) -> Contrast:
+        """Contrast two methods on the requested scale, under the requested likelihood."""
+        outcomes = self.scale.linear and runs.binary
+        likelihood = self.likelihood(outcomes)
+        if likelihood.of_outcomes and not outcomes:
+            raise ValueError(
+                f"likelihood='{likelihood.name}' needs scale='difference' and scores that are "
+                "all 0 or 1. Use likelihood='auto'."
+            )
+        return Contrast.between(runs, self.scale, likelihood.of_outcomes)
+
+    def require_support(self, contrast: Contrast) -> None:
+        """Refuse options that this design cannot answer."""
+        scenarios, likelihood = len(contrast.scenarios), self.likelihood(contrast.outcome.binary)
+        if scenarios == 1 and not contrast.replicated:
+            raise ValueError(
+                "One scenario with one replicate has no uncertainty to estimate. Run more "
+                "replicates, or check replicate=, scenario= and the failure policy."
+            )
+        if scenarios == 1 and self.model.tau:
+            raise ValueError("One scenario has no tau. Leave that prior out, or name scenario=.")
+        if likelihood.of_replicates and not (contrast.has_wins and contrast.scale.linear):
+            raise ValueError(
+                f"likelihood='{likelihood.name}' models paired differences, so it needs a paired "
+                "study with replicates and scale='difference'. Use likelihood='auto'."
+            )
+        if likelihood.of_outcomes and not contrast.outcome.binary:
+            raise ValueError(
+                f"likelihood='{likelihood.name}' needs the 0/1 scores themselves: use a Study."
+            )
+        limits.require_room(
+            self.chains * self.draws * scenarios,
+            f"Keeping {self.chains * self.draws:,} draws for each of {scenarios:,} scenarios",
+            "Ask for fewer draws.",
+        )

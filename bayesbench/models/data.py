@@ -1,0 +1,88 @@
+"""What a model is told about one contrast."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesbench.base.arrays import Floats, Ints
+from bayesbench.classical.variances import SamplingVariance
+from bayesbench.data.moments import Moments
+from bayesbench.models.counts import Counts, PairedCounts
+
+
+@dataclass(frozen=True, eq=False)
+class ModelData:
+    """A contrast reduced to what its posterior depends on.
+
+    Attributes
+    ----------
+    moments
+        Of the contrast, by scenario.
+    fixed, equal
+        The variance of the average under the study's weights and under equal ones: one for
+        each independent series of replicates, so two in an unpaired study.
+    least_variance
+        What to add to each scenario's variance, for outcomes whose spread can be 0 by chance.
+    correlation
+        Between scenarios' Monte Carlo errors; 0 unless seeds are shared.
+    counts
+        The outcomes, if scores are 0/1.
+    wins, win_variance
+        The signs of the paired differences, if there are any, and their average's variance.
+    factors
+        One column for each regression term other than the intercept.
+    replicates
+        The scenario and the difference of each replicate, if the likelihood needs them.
+    """
+
+    moments: Moments
+    fixed: tuple[SamplingVariance, ...]
+    equal: tuple[SamplingVariance, ...]
+    least_variance: Floats
+    correlation: float
+    counts: Counts | None
+    wins: PairedCounts | None
+    win_variance: SamplingVariance | None
+    factors: Floats
+    replicates: tuple[Ints, Floats] | None = None
+
+    @property
+    def weights(self) -> Floats:
+        """The study's target weights."""
+        return self.fixed[0].weights
+
+    def canonical(self, may_flip: bool) -> tuple["ModelData", Ints, int]:
+        """Order the scenarios by their data and make the contrast positive.
+
+        The same seed then gives the same draws whatever the labels, and mirrored draws when the
+        methods are swapped. Returns the order and the sign that were applied.
+        """
+        moments = self.moments
+        scale = np.abs(moments.mean).max() + np.sqrt(moments.variance.max()) or 1.0
+        mean = (moments.mean / scale).round(10)
+        sd = (np.sqrt(moments.variance) / scale).round(10)
+        clues = np.append(np.round([mean.sum(), (mean**3).sum()], 8), mean)
+        sign = -1 if may_flip and clues[(clues != 0).argmax()] < 0 else 1
+        order = np.lexsort((sign * mean, sd, moments.df.round(6)))
+        fixed, equal, replicates = self.fixed, self.equal, self.replicates
+        if sign < 0:  # swapping the methods swaps an unpaired study's two series
+            fixed, equal = fixed[::-1], equal[::-1]
+        oriented = ModelData(
+            moments=replace(moments, mean=sign * moments.mean).take(order),
+            fixed=tuple(variance.take(order) for variance in fixed),
+            equal=equal,
+            least_variance=self.least_variance[order],
+            correlation=self.correlation,
+            counts=self.counts and self.counts.oriented(order, sign),
+            wins=self.wins and self.wins.oriented(order, sign),
+            win_variance=self.win_variance and self.win_variance.take(order),
+            factors=self.factors[order],
+            replicates=replicates and (np.argsort(order)[replicates[0]], sign * replicates[1]),
+        )
+        return oriented, order, sign
+
+    @property
+    def independent_part(self) -> Moments:
+        """The moments less the error that all scenarios share, with no zero variance."""
+        moments = replace(self.moments, variance=self.moments.variance + self.least_variance)
+        return replace(moments.floored(), count=moments.count / (1 - self.correlation))

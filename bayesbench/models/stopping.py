@@ -1,0 +1,76 @@
+"""Sample for longer until the chains have mixed.
+
+The rule is the sampler's own, so that a fit need not import ArviZ. It follows Vehtari, Gelman,
+Simpson, Carpenter and Bürkner (2021), and tests hold it to ArviZ's figures, which are the only
+ones that users see.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from bayesbench.base.arrays import Floats
+from bayesbench.models.convergence import Convergence, headline
+from bayesbench.models.data import ModelData
+from bayesbench.models.posterior import Posterior, draw_posterior
+from bayesbench.models.spec import Model, Sampling
+
+# The most sweeps behind each kept draw: a few seconds' work for either sampler on a large study.
+MOST_EFFORT = {"gibbs": 64, "nuts": 4, "exact": 1}
+
+
+def converged_posterior(
+    data: ModelData, model: Model, sampling: Sampling
+) -> tuple[Posterior, Convergence]:
+    """Sample, thinning more each time, so that the number of draws stays as requested."""
+    while True:
+        posterior = draw_posterior(data, model, sampling)
+        found = Convergence.by(r_hat_and_ess, headline(posterior), sampling.chains)
+        most = MOST_EFFORT[posterior.engine]
+        if (found.converged and not posterior.divergences) or sampling.effort >= most:
+            return posterior, found
+        # Aiming half as high again makes a third attempt rare.
+        shortfall = np.clip(1.5 * found.ess_needed / found.least_ess, 2, 8)
+        effort = most if sampling.nuts else min(int(np.ceil(sampling.effort * shortfall)), most)
+        sampling = replace(sampling, effort=effort)
+        del posterior  # its memory is needed for the next
+
+
+def r_hat_and_ess(chains: Floats) -> tuple[float, float]:
+    """The rank-normalised split R-hat and the bulk effective sample size; a row per chain."""
+    half = chains.shape[1] // 2
+    split = np.vstack([chains[:, :half], chains[:, -half:]])
+    bulk, tails = _normal_scores(split), _normal_scores(np.abs(split - np.median(split)))
+    return max(_r_hat(bulk), _r_hat(tails)), _ess(bulk)
+
+
+def _normal_scores(values: Floats) -> Floats:
+    """Blom's scores of the ranks, which tied values share."""
+    _, position, times = np.unique(values, return_inverse=True, return_counts=True)
+    rank = times.cumsum() - (times - 1) / 2
+    return np.asarray(special.ndtri((rank - 3 / 8) / (values.size + 1 / 4))[position])
+
+
+def _variances(chains: Floats) -> tuple[float, float]:
+    r"""The variance within chains, :math:`W`, and in all, :math:`(n - 1) W / n + B / n`."""
+    within, length = float(chains.var(axis=1, ddof=1).mean()), chains.shape[1]
+    return within, within * (length - 1) / length + float(chains.mean(axis=1).var(ddof=1))
+
+
+def _r_hat(chains: Floats) -> float:
+    within, total = _variances(chains)
+    return float(np.sqrt(total / within)) if within else 1.0
+
+
+def _ess(chains: Floats) -> float:
+    """The draws over their autocorrelation time, summed by Geyer's initial monotone sequence."""
+    length, (within, total) = chains.shape[1], _variances(chains)
+    spectrum = np.fft.rfft(chains - chains.mean(axis=1, keepdims=True), 2 * length)
+    autocovariance = np.fft.irfft((np.abs(spectrum) ** 2).mean(axis=0))[:length] / length
+    correlation = np.append(1, 1 - (within - autocovariance[1:]) / total)
+    pairs = correlation[: (length - 1) // 2 * 2].reshape(-1, 2).sum(axis=1)
+    end = int(np.append(pairs[:-1] <= 0, True).argmax())
+    last = correlation[2 * end] if pairs[end] >= 0 else max(correlation[2 * end], 0)
+    time = 2 * np.minimum.accumulate(pairs[:end]).sum() - 1 + last
+    return float(chains.size / max(time, 1 / np.log10(chains.size)))

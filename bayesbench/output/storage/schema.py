@@ -1,0 +1,312 @@
+"""Format version 2: what is saved of each kind of result, key by key.
+
+The keys are the format. Classes and fields can be renamed freely. A new key needs a default for
+the files that lack it, and any other change needs a new version with a migration.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from bayesbench.analysis.calibration.nulls import Simulation
+from bayesbench.analysis.calibration.record import CalibrationRecord
+from bayesbench.analysis.calibration.selection import Selection
+from bayesbench.analysis.performance.record import PerformanceRecord, Roles
+from bayesbench.analysis.planning.plan import PlanRecord
+from bayesbench.analysis.ranking.by_scenario import ScenarioLevel
+from bayesbench.analysis.ranking.fit import RankingFit, RankOptions
+from bayesbench.analysis.ranking.means import MethodMeans
+from bayesbench.analysis.ranking.simultaneous import SimultaneousInference
+from bayesbench.analysis.ranking.ties import TIE_RULES
+from bayesbench.analysis.sensitivity.sweep import SweepRecord
+from bayesbench.analysis.table import TableRecord
+from bayesbench.base.arrays import Label
+from bayesbench.data.matching import match
+from bayesbench.data.summaries import SummaryTable
+from bayesbench.estimation.contrast import Contrast
+from bayesbench.estimation.estimand import ESTIMANDS
+from bayesbench.estimation.factors import DesignMatrix, Factors
+from bayesbench.estimation.fit import Fit
+from bayesbench.estimation.options import CompareOptions
+from bayesbench.estimation.record import Record
+from bayesbench.estimation.scale import SCALES
+from bayesbench.models.likelihoods import LIKELIHOODS
+from bayesbench.models.posterior import Posterior, Structure
+from bayesbench.models.priors import Prior
+from bayesbench.models.spec import Model
+from bayesbench.output.storage import scores
+from bayesbench.output.storage.figures import read_figures, write_figures
+from bayesbench.output.storage.scores import Document
+
+
+def write(record: Record) -> Document:
+    """Describe a record and its figures."""
+    (kind,) = (name for name, schema in _KINDS.items() if schema.record is type(record))
+    head = {"kind": kind, "software": record.figures.software}
+    return head | _KINDS[kind].write(record) | {"figures": write_figures(record.figures)}
+
+
+def read(saved: Document) -> Record:
+    """Rebuild a record. Nothing is sampled, and no formula or prior is evaluated."""
+    record = _KINDS[saved["kind"]].read(saved)
+    record.figures.restore(saved["software"], read_figures(saved["figures"]))
+    return record
+
+
+def _write_comparison(fit: Fit) -> Document:
+    contrast, options, posterior, table = (
+        fit.contrast,
+        fit.options,
+        fit.posterior,
+        fit.contrast.table,
+    )
+    methods, columns = [contrast.a, contrast.b], fit.factors.settings if fit.factors else ()
+    if isinstance(table, SummaryTable):
+        data = {"summaries": scores.write_summaries(table, columns)}
+    else:
+        data = {"scores": scores.write_scores(table, methods, columns)}
+    return data | {
+        "methods": methods,
+        "options": {
+            "margin": options.margin,
+            "scale": options.scale.name,
+            "factors": options.factors,
+            "effects": options.model.effects,
+            "likelihood": options.model.likelihood,
+            "mean_prior": _write_prior(options.model.mean),
+            "tau_prior": _write_prior(options.model.tau),
+            "sampler": options.sampler,
+            "draws": options.draws,
+            "chains": options.chains,
+            "seed": options.seed,
+        },
+        "design_matrix": fit.factors and _write_design_matrix(fit.factors.design),
+        "posterior": {
+            "structure": posterior.structure.value,
+            "likelihood": posterior.likelihood.name,
+            "engine": posterior.engine,
+            "quantities": posterior.quantities,
+            "parameters": posterior.parameters,
+            "divergences": posterior.divergences,
+            "converged": fit.converged,
+            "effective_draws": fit.effective_draws,
+        },
+    }
+
+
+def _read_comparison(saved: Document) -> Fit:
+    given, drawn, (a, b) = saved["options"], saved["posterior"], saved["methods"]
+    priors = _read_prior(given["mean_prior"]), _read_prior(given["tau_prior"])
+    options = CompareOptions(
+        margin=given["margin"],
+        scale=SCALES[given["scale"]],
+        factors=given["factors"],
+        model=Model(given["effects"], given["likelihood"], *priors),
+        sampler=given["sampler"],
+        draws=given["draws"],
+        chains=given["chains"],
+        seed=given["seed"],
+    )
+    if "summaries" in saved:
+        contrast = Contrast.of_summaries(scores.read_summaries(saved["summaries"]), a, b)
+    else:
+        contrast = options.contrast(match(scores.read_scores(saved["scores"]), [a, b]))
+    factors = None
+    if options.factors:
+        design = saved["design_matrix"] and _read_design_matrix(saved["design_matrix"])
+        factors = Factors.parse(options.factors, contrast, design)
+    posterior = Posterior(
+        quantities=drawn["quantities"],
+        structure=Structure(drawn["structure"]),
+        likelihood=LIKELIHOODS[drawn["likelihood"]],
+        engine=drawn["engine"],
+        parameters=drawn["parameters"],
+        divergences=drawn["divergences"],
+    )
+    return Fit(contrast, options, factors, posterior, drawn["converged"], drawn["effective_draws"])
+
+
+def _write_prior(prior: Prior | None) -> Document | None:
+    return {"name": prior.name, "parameters": dict(prior.parameters)} if prior else None
+
+
+def _read_prior(saved: Document | None) -> Prior | None:
+    return Prior.as_saved(saved["name"], saved["parameters"]) if saved else None
+
+
+def _write_design_matrix(design: DesignMatrix) -> Document:
+    terms = [
+        {"name": name, "factors": sorted(factors), "start": span.start, "stop": span.stop}
+        for name, (factors, span) in design.terms.items()
+    ]
+    return {"matrix": design.matrix, "columns": design.names, "terms": terms}
+
+
+def _read_design_matrix(saved: Document) -> DesignMatrix:
+    terms = {
+        x["name"]: (frozenset(x["factors"]), slice(x["start"], x["stop"])) for x in saved["terms"]
+    }
+    return DesignMatrix(saved["matrix"], saved["columns"], terms)
+
+
+def _write_ranking(fit: RankingFit) -> Document:
+    options = fit.options
+    return {
+        "scores": scores.write_scores(fit.runs.table, fit.methods, [options.cost]),
+        "methods": fit.methods,
+        "options": {
+            "target": options.estimand.name,
+            "ties": options.ties.name,
+            "tolerance": options.tolerance,
+            "cost": options.cost,
+            "scale": options.scale.name,
+            "margin": options.margin,
+            "draws": options.draws,
+            "seed": options.seed,
+        },
+        "draws": fit.draws,
+    }
+
+
+def _read_ranking(saved: Document) -> RankingFit:
+    given, table = saved["options"], scores.read_scores(saved["scores"])
+    options = RankOptions(
+        estimand=ESTIMANDS[given["target"]],
+        ties=TIE_RULES[given["ties"]],
+        tolerance=given["tolerance"],
+        cost=given["cost"],
+        scale=SCALES[given["scale"]],
+        margin=given["margin"],
+        draws=given["draws"],
+        seed=given["seed"],
+    )
+    # Sums run in the table's order, as they did; the draws belong to the order that was saved.
+    runs = match(table, table.distinct(saved["methods"]))
+    means = MethodMeans.of(runs, options.estimand, options.scale)
+    means = means.in_order([means.methods.index(method) for method in saved["methods"]])
+    inference = SimultaneousInference(means, options.seed)
+    return RankingFit(options, inference, ScenarioLevel(means, options.seed), saved["draws"])
+
+
+def _write_performance(record: PerformanceRecord) -> Document:
+    table, roles = record.table, record.roles
+    names = [x for x in roles.columns.values() if isinstance(x, str)]
+    return {
+        "scores": scores.write_scores(table, table.methods, names),
+        "roles": dict(roles.columns),
+        "level": roles.level,
+        "alpha": roles.alpha,
+        "null": roles.null,
+        "reference": roles.reference,
+    }
+
+
+def _read_performance(saved: Document) -> PerformanceRecord:
+    roles = Roles(
+        columns=saved["roles"],
+        level=saved["level"],
+        alpha=saved["alpha"],
+        null=saved["null"],
+        reference=saved["reference"],
+    )
+    return PerformanceRecord(scores.read_scores(saved["scores"]), roles)
+
+
+def _write_calibration(record: CalibrationRecord) -> Document:
+    selection = record.selection
+    return {
+        "nulls": _write_simulations(dict(zip(record.labels, selection.nulls, strict=True))),
+        "validation": _write_simulations(record.validation),
+        "alternative": _write_simulations(record.alternative),
+        "candidates": selection.candidates,
+        "alpha": selection.alpha,
+        "confidence": selection.confidence,
+        "rule": selection.rule,
+        "sign": record.sign,
+        "seed": record.seed,
+    }
+
+
+def _read_calibration(saved: Document) -> CalibrationRecord:
+    nulls = _read_simulations(saved["nulls"])
+    selection = Selection(
+        list(nulls.values()),
+        saved["candidates"],
+        saved["alpha"],
+        saved["confidence"],
+        saved["rule"],
+    )
+    others = (_read_simulations(saved[name]) or None for name in ("validation", "alternative"))
+    return CalibrationRecord(tuple(nulls), selection, saved["sign"], saved["seed"], *others)
+
+
+def _write_simulations(simulations: Mapping[Label, Simulation] | None) -> list[Document]:
+    return [
+        {
+            "scenario": label,
+            "runs": x.runs,
+            "statistics": x.statistics,
+            "candidates": x.candidates,
+            "joint": x.joint,
+            "observed_jointly": x.observed_jointly,
+        }
+        for label, x in (simulations or {}).items()
+    ]
+
+
+def _read_simulations(saved: list[Document]) -> dict[Label, Simulation]:
+    return {
+        x["scenario"]: Simulation(
+            x["runs"], x["statistics"], x["candidates"], x["joint"], x["observed_jointly"]
+        )
+        for x in saved
+    }
+
+
+def _write_sensitivity(sweep: SweepRecord) -> Document:
+    return {
+        "subject": sweep.subject,
+        "rows": sweep.rows,
+        "skipped": [list(item) for item in sweep.skipped.items()],
+        "level": sweep.level,
+        "seed": sweep.seed,
+        "null": sweep.null,
+    }
+
+
+def _read_sensitivity(saved: Document) -> SweepRecord:
+    subject, rows, skipped = saved["subject"], saved["rows"], dict(saved["skipped"])
+    return SweepRecord(subject, rows, skipped, saved["level"], saved["seed"], saved["null"])
+
+
+def _write_plan(plan: PlanRecord) -> Document:
+    return {
+        "goal": plan.goal,
+        "rows": plan.rows,
+        "allocations": plan.allocations,
+        "curve": plan.curve,
+        "half_width": plan.half_width,
+        "budget": plan.budget,
+        "seed": plan.seed,
+    }
+
+
+def _read_plan(saved: Document) -> PlanRecord:
+    tables = saved["rows"], saved["allocations"], saved["curve"]
+    return PlanRecord(saved["goal"], *tables, saved["half_width"], saved["budget"], saved["seed"])
+
+
+class _Schema(NamedTuple):
+    record: type[Record]
+    write: Callable[[Any], Document]
+    read: Callable[[Document], Record]
+
+
+_KINDS = {
+    "comparison": _Schema(Fit, _write_comparison, _read_comparison),
+    "ranking": _Schema(RankingFit, _write_ranking, _read_ranking),
+    "performance": _Schema(PerformanceRecord, _write_performance, _read_performance),
+    "calibration": _Schema(CalibrationRecord, _write_calibration, _read_calibration),
+    "sensitivity": _Schema(SweepRecord, _write_sensitivity, _read_sensitivity),
+    "plan": _Schema(PlanRecord, _write_plan, _read_plan),
+    "table": _Schema(TableRecord, lambda x: {"rows": x.frame}, lambda x: TableRecord(x["rows"])),
+}

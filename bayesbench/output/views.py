@@ -1,0 +1,98 @@
+"""The one registry from each kind of record to its words and its plots."""
+
+import functools
+import importlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from bayesbench.analysis.calibration.record import CalibrationRecord
+from bayesbench.analysis.performance.record import PerformanceRecord
+from bayesbench.analysis.planning.plan import PlanRecord
+from bayesbench.analysis.ranking.fit import RankingFit
+from bayesbench.analysis.sensitivity.sweep import SweepRecord
+from bayesbench.analysis.table import TableRecord
+from bayesbench.estimation.fit import Fit
+from bayesbench.estimation.record import THIS_RELEASE, Record, recorded
+from bayesbench.output.page import Block, Page, Paragraph
+from bayesbench.output.words import (
+    calibration,
+    comparison,
+    performance,
+    plan,
+    ranking,
+    sensitivity,
+    table,
+)
+
+
+@dataclass(frozen=True)
+class Views:
+    """How one kind of record is shown.
+
+    Attributes
+    ----------
+    page, methods
+        Its printed blocks, and the sentences of its methods paragraph.
+    plots
+        Its module in ``output.plots``, which is imported with Matplotlib on first use.
+    computes
+        Whether showing it computes figures, rather than only laying out tables that it holds.
+    """
+
+    page: Callable[..., Iterable[Block]]
+    methods: Callable[..., Iterable[str]]
+    plots: str | None
+    computes: bool
+
+
+VIEWS: dict[type[Record], Views] = {
+    Fit: Views(comparison.page, comparison.methods, "comparison", computes=True),
+    RankingFit: Views(ranking.page, ranking.methods, "ranking", computes=True),
+    PerformanceRecord: Views(performance.page, performance.methods, "performance", computes=True),
+    CalibrationRecord: Views(calibration.page, calibration.methods, "calibration", computes=True),
+    SweepRecord: Views(sensitivity.page, sensitivity.methods, "sensitivity", computes=False),
+    PlanRecord: Views(plan.page, plan.methods, "plan", computes=False),
+    TableRecord: Views(table.page, table.methods, None, computes=False),
+}
+
+
+def page(record: Record, **options: Any) -> Page:
+    """What a result says when printed."""
+    views = VIEWS[type(record)]
+
+    @functools.wraps(views.page)
+    def blocks(record: Record, **options: Any) -> Page:
+        notes = [Paragraph(text, note=True) for text in _provenance(record)]
+        return [*views.page(record, **options), *notes]
+
+    return recorded("page")(blocks)(record, **options)
+
+
+def methods_paragraph(record: Record, **options: Any) -> str:
+    """All that a reader needs to interpret and repeat an analysis."""
+    views = VIEWS[type(record)]
+
+    @functools.wraps(views.methods)
+    def text(record: Record, **options: Any) -> str:
+        software = f"Software: {record.figures.software}."
+        return " ".join([*views.methods(record, **options), software, *_provenance(record)])
+
+    return recorded("methods_paragraph")(text)(record, **options)
+
+
+def _provenance(record: Record) -> list[str]:
+    """For words that are written anew about another release's result: who computed what."""
+    made_by = record.figures.made_by
+    if made_by == THIS_RELEASE or not VIEWS[type(record)].computes:
+        return []
+    return [
+        f"This result was made by {made_by}. Figures that its file does not hold were recomputed "
+        f"by {THIS_RELEASE}, from the saved scores and draws."
+    ]
+
+
+def plots(record: Record) -> Mapping[str, Callable[..., Any]]:
+    """A record's plots by kind, the default first."""
+    module = importlib.import_module(f"bayesbench.output.plots.{VIEWS[type(record)].plots}")
+    return dict(module.KINDS)
