@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayesbench.base import checks
 from bayesbench.base.arrays import Label
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.options import FailuresBy
 from bayesbench.classical.proportions import wilson_limits
 from bayesbench.data.failures import STOP
@@ -26,7 +27,7 @@ def failure_rates(
     counts = {"failed": tally.failed, "attempted": tally.attempted}
     if table.design.failures != STOP or not tally.failed.any():
         counts["analysed"] = np.zeros_like(tally.failed)
-        with contextlib.suppress(ValueError):  # the policy may leave nothing to analyse
+        with contextlib.suppress(NotApplicableError):  # the policy may leave nothing to analyse
             runs = match(table, labels)
             counts["analysed"][runs.kept] = runs.counts
     if by == "method":

@@ -165,7 +165,8 @@ class Result(ABC, Generic[Kind]):
         from bayesbench.output.storage import netcdf  # xarray is slow to import
 
         for ask in (self.to_text, self.methods_paragraph, *self._usual_questions()):
-            with contextlib.suppress(ValueError):  # this design has no answer, so none is saved
+            # Whatever keeps a question from being answered must not cost the user the file.
+            with contextlib.suppress(ValueError):
                 ask()
         netcdf.save(self._record, self.posterior if isinstance(self, Sampled) else None, path)
 

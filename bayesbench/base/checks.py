@@ -10,6 +10,13 @@ from typing import Any, TypeVar, get_args
 Entry = TypeVar("Entry")
 
 
+class NotApplicableError(ValueError):
+    """The input is valid, but these data cannot answer the question. The message says why.
+
+    Callers that try several questions catch this, and let every other error through.
+    """
+
+
 def listing(items: Iterable[object], most: int = 8) -> str:
     """Quote the first few items and count the rest."""
     quoted = [f"'{item}'" for item in items]

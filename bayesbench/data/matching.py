@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayesbench.base import checks, limits
 from bayesbench.base.arrays import Flags, Floats, Ints, Label
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.data.cells import Cells, Packing
 from bayesbench.data.chunks import Chunks, InMemory
 from bayesbench.data.design import Design
@@ -169,7 +170,7 @@ def match(table: Scores, methods: Sequence[Label]) -> Runs:
 def _linearised(runs: Runs) -> Runs:
     """Replace scores by values whose scenario means are the table's statistic."""
     if (runs.counts < 2).any():
-        raise ValueError(
+        raise NotApplicableError(
             f"{runs.design.score} needs two replicates of each method in each scenario, but "
             f"scenario {checks.listing(runs.scenarios.labels[(runs.counts < 2).any(axis=1)])} "
             "has one. Leave it out, or compare a per-replicate score such as mse."
@@ -210,7 +211,7 @@ def _require_remedy(table: Scores, methods: Sequence[Label], survey: _Survey) ->
             "scenario's worst finite score), a number, or Fallback('other_method')."
         )
     if survey.stranded.any():
-        raise ValueError(
+        raise NotApplicableError(
             f"The fallback '{policy.other_methods[0]}' has no score itself for "
             f"{checks.counted(int(survey.stranded.sum()), 'failed run')}, in scenario "
             f"{checks.listing(table.scenarios.labels[survey.stranded > 0])}. Fall back on a "

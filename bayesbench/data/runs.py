@@ -9,6 +9,7 @@ import numpy as np
 from bayesbench.base import limits
 from bayesbench.base.arrays import Flags, Floats, Ints, Label
 from bayesbench.base.caching import cached_property
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.data.chunks import Chunks, InMemory
 from bayesbench.data.design import Design
 from bayesbench.data.moments import scenario_totals
@@ -190,7 +191,7 @@ class Runs:
         if not complete.any():
             finished = (self.tally.attempted - self.tally.failed).sum(axis=0)
             sparsest = [f"{self.methods[j]} ({finished[j]:,})" for j in finished.argsort()[:5]]
-            raise ValueError(
+            raise NotApplicableError(
                 "No scenario is left in which every one of these methods has a score. Those with "
                 f"the fewest scores are {', '.join(sparsest)}. Leave such methods out, as in "
                 "rank(methods=[...]), or choose a failure policy that substitutes scores."

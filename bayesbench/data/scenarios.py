@@ -10,6 +10,7 @@ import pandas as pd
 from bayesbench.base import checks
 from bayesbench.base.arrays import Flags, Floats, Ints, Label
 from bayesbench.base.caching import cached_property
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.data.columns import column, numbers
 from bayesbench.data.labels import index_of, locate
 
@@ -76,7 +77,7 @@ class Scenarios:
         if keep.all():
             return self
         if not (total := self.weights[keep].sum()) > 0:
-            raise ValueError(
+            raise NotApplicableError(
                 "No scenario with a positive weight has scores left for these methods. "
                 "Choose another failure policy, other weights or other methods."
             )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from bayesbench.base import checks, limits
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.options import SamplerName
 from bayesbench.data.runs import Runs
 from bayesbench.estimation.contrast import Contrast
@@ -53,7 +54,7 @@ class CompareOptions:
         outcomes = self.scale.linear and runs.binary
         likelihood = self.likelihood(outcomes)
         if likelihood.of_outcomes and not outcomes:
-            raise ValueError(
+            raise NotApplicableError(
                 f"likelihood='{likelihood.name}' needs scale='difference' and scores that are "
                 "all 0 or 1. Use likelihood='auto'."
             )
@@ -63,19 +64,21 @@ class CompareOptions:
         """Refuse options that this design cannot answer."""
         scenarios, likelihood = len(contrast.scenarios), self.likelihood(contrast.outcome.binary)
         if scenarios == 1 and not contrast.replicated:
-            raise ValueError(
+            raise NotApplicableError(
                 "One scenario with one replicate has no uncertainty to estimate. Run more "
                 "replicates, or check replicate=, scenario= and the failure policy."
             )
         if scenarios == 1 and self.model.tau:
-            raise ValueError("One scenario has no tau. Leave that prior out, or name scenario=.")
+            raise NotApplicableError(
+                "One scenario has no tau. Leave that prior out, or name scenario=."
+            )
         if likelihood.of_replicates and not (contrast.has_wins and contrast.scale.linear):
-            raise ValueError(
+            raise NotApplicableError(
                 f"likelihood='{likelihood.name}' models paired differences, so it needs a paired "
                 "study with replicates and scale='difference'. Use likelihood='auto'."
             )
         if likelihood.of_outcomes and not contrast.outcome.binary:
-            raise ValueError(
+            raise NotApplicableError(
                 f"likelihood='{likelihood.name}' needs the 0/1 scores themselves: use a Study."
             )
         limits.require_room(

@@ -78,7 +78,7 @@ class Record:
     figures: Figures = field(default_factory=Figures, init=False, repr=False)
 
 
-def question(name: str, **arguments: Any) -> str | None:
+def question(name: str, /, **arguments: Any) -> str | None:
     """Spell a question as saved files do, or give None if an argument is more than a plain value.
 
     Arguments that are None are left out, so an option added later with that default leaves the
@@ -86,7 +86,7 @@ def question(name: str, **arguments: Any) -> str | None:
     """
     try:
         spelt = [
-            f"{key}={json.dumps(value, default=_plain)}"
+            f"{key}={json.dumps(_plain(value))}"
             for key, value in sorted(arguments.items())
             if value is not None
         ]
@@ -96,8 +96,13 @@ def question(name: str, **arguments: Any) -> str | None:
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, np.number):
-        return value.item()
+    match value:
+        case np.number() | np.bool_():
+            return value.item()
+        case str() | int() | float():
+            return value
+        case list() | tuple():
+            return [_plain(item) for item in value]
     raise TypeError
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from bayesbench.base import checks
 from bayesbench.base.arrays import Flags, Floats
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.data.runs import Runs
 from bayesbench.estimation.outcome import least_relative_variance
 from bayesbench.estimation.tables import Row
@@ -135,7 +136,7 @@ class Scale:
         means = runs.means
         for method, outside in zip(runs.methods, self.outside(means).T, strict=True):
             if outside.any():
-                raise ValueError(
+                raise NotApplicableError(
                     f"scale='{self.name}' needs {self.words.domain} mean scores, but {method}'s "
                     f"mean is {self.words.outside} in scenario "
                     f"{checks.listing(runs.scenarios.labels[outside])}. "

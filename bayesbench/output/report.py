@@ -22,6 +22,7 @@ from bayesbench.analysis.ranking import questions
 from bayesbench.analysis.ranking import summary as ranking_tables
 from bayesbench.analysis.ranking.fit import RankingFit
 from bayesbench.base.caching import cached_property
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.options import FailuresBy
 from bayesbench.estimation.estimand import POPULATION
 from bayesbench.estimation.fit import Fit
@@ -185,7 +186,7 @@ class _Report:
         target = estimand.name if estimand in self.fit.contrast.estimands else None
         try:
             planned = plan(self.fit, PlanOptions(target=target, level=self.level))
-        except ValueError as reason:
+        except NotApplicableError as reason:
             yield _blocks(Paragraph(str(reason)))
             return
         lead = Paragraph("To halve the width of the interval; cost counts replicates.")

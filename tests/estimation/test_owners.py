@@ -59,6 +59,19 @@ def test_scenario_means_equal_up_to_rounding_keep_their_width_in_a_ranking():
     assert own["se"] == approx(np.sqrt(np.var(scores, axis=1, ddof=1).sum() / 3) / 4)
 
 
+def test_the_influential_scenario_is_judged_as_leaving_it_out_would():
+    rng = np.random.default_rng(1)
+    effects = np.array([[0.9], [0.88], [0.92], [0.9], [0.89], [9]])
+    scores = effects + rng.normal(size=8) + rng.normal(0, 0.05, (6, 8))
+    fit = fit_differences(
+        scores, study={"shared_seeds": True, "weights": dict(enumerate(np.eye(6)[5], 1))}
+    )
+    without = row(fit_differences(scores[:5], study={"shared_seeds": True}), "population")
+    assert without["upper"] - without["lower"] > 0.5  # the seeds' error, which the means hide
+    quoted = "{estimate:.4g} ({lower:.4g} to {upper:.4g})".format(**without)
+    assert quoted in fit.diagnostics().loc["influential_scenario", "finding"]
+
+
 def test_a_numpy_number_is_the_same_failure_policy():
     table = long_table(A=[[1, np.nan, 4], [2, 5, 3]], B=[[0, 3, 1], [1, 1, 4]]).assign(cost=1.0)
     tables = [

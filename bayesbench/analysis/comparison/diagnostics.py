@@ -10,10 +10,9 @@ from scipy import special
 from bayesbench.analysis.comparison.check import LEVEL, UNUSUAL, Check, outlier_p, overturns, shown
 from bayesbench.analysis.comparison.replicate_checks import ReplicateChecks
 from bayesbench.base.arrays import Floats
-from bayesbench.classical.means import population_t
 from bayesbench.estimation import tables
 from bayesbench.estimation.contrast import Contrast
-from bayesbench.estimation.estimand import WIN_RATE
+from bayesbench.estimation.estimand import POPULATION, WIN_RATE
 from bayesbench.estimation.fit import Fit
 from bayesbench.estimation.record import recorded
 from bayesbench.estimation.verdicts import Rule
@@ -92,7 +91,9 @@ def _influential_scenario(contrast: Contrast, rule: Rule) -> Check:
     mean, scale = contrast.moments.mean, contrast.scale
     z = (mean - mean.mean()) / mean.std(ddof=1)
     worst = int(np.abs(z).argmax())
-    procedures = population_t(mean), population_t(np.delete(mean, worst))
+    unweighted = contrast.reweighted(contrast.scenarios.weighted(None))
+    others = unweighted.only(np.arange(len(mean)) != worst)
+    procedures = contrast.procedure(POPULATION), others.procedure(POPULATION)
     before, after = (procedure(LEVEL) for procedure in procedures)
     # A noisy scenario can stand far out by chance, so its own error has to be beaten too.
     real = abs(mean[worst] - after.estimate) > 3 * np.sqrt(contrast.moments.error[worst])

@@ -22,13 +22,13 @@ from bayesbench.analysis.sensitivity.choices import (
 from bayesbench.analysis.sensitivity.sweep import (
     Answers,
     Axis,
-    NotApplicableError,
     SweepRecord,
     sweep,
 )
 from bayesbench.analysis.sensitivity.tipping import Groups, Tipping
 from bayesbench.base import checks
 from bayesbench.base.arrays import Flags, Floats
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.data.failures import failure_policy
 from bayesbench.data.matching import match
 from bayesbench.data.runs import Runs

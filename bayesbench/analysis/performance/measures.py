@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesbench.base.arrays import Flags, Floats
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.options import Better
 from bayesbench.classical.interval import t_limits
 from bayesbench.data.runs import Runs
@@ -49,13 +50,13 @@ class RawEstimates:
     def relative_error(self) -> Floats:
         """The error as a share of the truth."""
         if (self.columns["truth"] == 0).any():
-            raise ValueError("relative_bias divides by the truth, which is 0. Use bias.")
+            raise NotApplicableError("relative_bias divides by the truth, which is 0. Use bias.")
         return self.error / self.columns["truth"]
 
     def need(self, name: str, otherwise: str = "") -> Floats:
         """Get a column that the user may not have given."""
         if name not in self.columns:
-            raise ValueError(
+            raise NotApplicableError(
                 f"This measure needs a column that was not given: pass {name}={otherwise}."
             )
         return self.columns[name]

@@ -11,6 +11,7 @@ from bayesbench.analysis.performance.measures import MEASURES, RawEstimates
 from bayesbench.base import checks
 from bayesbench.base.arrays import Flags, Floats, Label
 from bayesbench.base.caching import cached_property
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.classical.interval import t_limits
 from bayesbench.classical.proportions import wilson_limits
 from bayesbench.data.columns import column, numbers
@@ -117,7 +118,7 @@ class PerformanceRecord(Record):
     def _supported(self) -> list[str]:
         available = []
         for name, measure in MEASURES.items():
-            with contextlib.suppress(ValueError), np.errstate(all="ignore"):
+            with contextlib.suppress(NotApplicableError), np.errstate(all="ignore"):
                 measure.values(self.raw)
                 available.append(name)
         pointless = {"size"} if len(self.table.methods) > 1 else {"size", "precision_gain"}

@@ -12,6 +12,7 @@ from bayesbench.analysis.planning.pilot import Layout, MeansPilot, Noise, Pilot,
 from bayesbench.analysis.planning.plan import Growth, Planner, PlanRecord
 from bayesbench.base import checks
 from bayesbench.base.arrays import Floats
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.estimand import Estimand
 from bayesbench.estimation.fit import Fit
@@ -23,7 +24,7 @@ def plan(fit: Fit, options: PlanOptions) -> PlanRecord:
     possible = {x.name: x for x in contrast.estimands if not x.predicts}
     estimand = checks.entry("target", options.target or next(iter(possible)), possible)
     if contrast.constant and not estimand.of_wins:
-        raise ValueError("The contrast is constant, so more replicates would add nothing.")
+        raise NotApplicableError("The contrast is constant, so more replicates would add nothing.")
     if options.equivalence and (options.margin is None or estimand.of_wins):
         raise ValueError("An equivalence claim needs margin=, and does not apply to win_rate.")
     scale = fit.scale(estimand)

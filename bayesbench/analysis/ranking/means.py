@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesbench.base.arrays import Floats, Label, difference
 from bayesbench.base.caching import cached_property
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.progress import progress
 from bayesbench.classical.interval import Interval, Procedure, critical
 from bayesbench.data.runs import Runs
@@ -42,7 +43,7 @@ class MethodMeans:
             raise ValueError("A ranking needs at least two methods.")
         replicated = runs.counts.max() > 1
         if len(runs.scenarios) == 1 and (estimand.generalises or not replicated):
-            raise ValueError(
+            raise NotApplicableError(
                 "With one scenario, a ranking needs replicates and target='fixed'. "
                 "Check scenario= and replicate=."
             )

@@ -27,12 +27,12 @@ from bayesbench.analysis.sensitivity.choices import (
 from bayesbench.analysis.sensitivity.sweep import (
     Answers,
     Axis,
-    NotApplicableError,
     SweepRecord,
     sweep,
 )
 from bayesbench.analysis.sensitivity.tipping import Groups, Tipping
 from bayesbench.base import checks
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.options import ContestUnit
 from bayesbench.data.failures import failure_policy
 from bayesbench.data.matching import match

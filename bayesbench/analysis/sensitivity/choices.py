@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesbench.analysis.sensitivity.sweep import NotApplicableError
 from bayesbench.base.arrays import Flags
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.data.columns import numbers
 from bayesbench.data.failures import Drop, Fallback, Worst, failure_policy
 from bayesbench.data.runs import Runs

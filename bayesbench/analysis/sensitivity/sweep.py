@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from bayesbench.base import checks, limits
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.progress import map_tasks
 from bayesbench.estimation import tables
 from bayesbench.estimation.record import Record
@@ -22,10 +23,6 @@ if TYPE_CHECKING:
 BASELINE = "as reported"
 # Rows by (target, approach). A row's "conclusions" are those that sampler noise could give it.
 Answers = dict[tuple[str, str], Row]
-
-
-class NotApplicableError(ValueError):
-    """An axis has no default values for this analysis; the message says why."""
 
 
 @dataclass(frozen=True)
@@ -60,11 +57,14 @@ def _labelled(name: str, axis: Axis, given: object, subject: object) -> Mapping[
     return dict(zip(labels, values, strict=True))
 
 
-def _attempt(answer: Callable[[dict[str, Any]], Answers], changes: dict[str, Any]) -> Answers | str:
+def _attempt(
+    answer: Callable[[dict[str, Any]], Answers], changes: dict[str, Any]
+) -> Answers | ValueError:
+    """Hand an error back, so that it can be raised with the name of its variant."""
     try:
         return answer(changes)
     except ValueError as error:
-        return str(error)
+        return error
 
 
 def sweep(
@@ -106,16 +106,16 @@ def sweep(
     for variant, result in zip(variants, results, strict=True):
         names, labels = zip(*variant, strict=True)
         axis, choice = " x ".join(names), " | ".join(labels)
-        if not isinstance(result, str):
+        if not isinstance(result, ValueError):
             question = any(axes[name].changes_question for name in names)
             rows |= {
                 (axis, choice, *k): _judged(row, baseline.get(k), question)
                 for k, row in result.items()
             }
-        elif any(asked[name] is not True for name in names):
-            raise ValueError(f"For {axis} = {choice}: {result}")
+        elif isinstance(result, NotApplicableError) and all(asked[x] is True for x in names):
+            skipped[f"{axis}: {choice}"] = str(result)
         else:
-            skipped[f"{axis}: {choice}"] = result
+            raise ValueError(f"For {axis} = {choice}: {result}") from result
     return tables.from_rows(rows, ["axis", "choice", "target", "approach"]), skipped
 
 
