@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 from bayesbench.base.progress import announce
 from bayesbench.base.version import __version__
@@ -33,12 +34,12 @@ def kernel(function: Kernel) -> Kernel:
 
 
 def step(function: Kernel) -> Kernel:
-    """Compile a function that only kernels call, and that allocates nothing.
+    """Compile a function that only kernels call, as part of each of them.
 
-    It is spared the wrappers that Python needs, and reference counts on its arguments.
+    A real call would count references to every array passed, which makes the sampler about a
+    quarter slower.
     """
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Kernel, numba.njit(**options)(function))
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 class _Notice(event.Listener):

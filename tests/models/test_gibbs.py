@@ -45,7 +45,7 @@ def simulate(rng, adaptive, mean_prior):
     truth["error"] = np.array(
         [(variance / REPLICATES).sum() / size**2, variance[0] / REPLICATES[0]]
     )
-    problem = StandardisedData(
+    data = StandardisedData(
         mean=rng.normal(truth["effect"], np.sqrt(variance / REPLICATES)),
         variance=variance * rng.chisquare(REPLICATES - 1) / (REPLICATES - 1),
         replicates=REPLICATES,
@@ -62,7 +62,7 @@ def simulate(rng, adaptive, mean_prior):
         spread_prior=FLAT,
         constants=CONSTANTS,
     )
-    return truth, problem
+    return truth, data
 
 
 @pytest.mark.parametrize(("adaptive", "proper_mean"), [(True, True), (False, True), (False, False)])
@@ -71,8 +71,8 @@ def test_ranks_are_uniform(adaptive, proper_mean):
     prior = bb.Prior("Normal", mu=0.5, sigma=1).log_density() if proper_mean else FLAT
     ranks = []
     for _ in range(STUDIES):
-        truth, problem = simulate(rng, adaptive, prior)
-        draws = chains.sample(problem, 1, DRAWS, 15, rng)
+        truth, data = simulate(rng, adaptive, prior)
+        draws = chains.sample(data, 1, DRAWS, 15, rng)
         names = [name for name in truth if adaptive or name != "growth"]
         ranks.append(np.hstack([(draws[name] < truth[name]).sum(axis=0) for name in names]))
     p_values = [
@@ -90,11 +90,11 @@ def test_second_stage_with_flat_priors_is_the_scenario_t():
 
 
 def test_draws_do_not_depend_on_the_number_of_cores(monkeypatch):
-    _, problem = simulate(np.random.default_rng(0), True, FLAT)
+    _, data = simulate(np.random.default_rng(0), True, FLAT)
     results = []
     for cores in (1, 4):
         monkeypatch.setattr("os.cpu_count", lambda cores=cores: cores)
-        results.append(chains.sample(problem, 4, 100, 1, np.random.default_rng(1))["effect"])
+        results.append(chains.sample(data, 4, 100, 1, np.random.default_rng(1))["effect"])
     assert np.array_equal(*results)
 
 
