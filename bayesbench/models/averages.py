@@ -24,6 +24,7 @@ def inflation_draws(variance: SamplingVariance, size: int, rng: Generator) -> Fl
 
 @lru_cache(maxsize=128)
 def _t_quantiles(df: float, size: int) -> Floats:
+    """The quantiles at ``(i + 0.5) / size``, mirrored so that they are exactly symmetric."""
     upper = special.stdtrit(df, (np.arange((size + 1) // 2, size) + 0.5) / size)
     return np.concatenate([-upper[::-1], np.zeros(size % 2), upper])
 
@@ -39,18 +40,22 @@ def even_normal(size: int, rng: Generator) -> Floats:
 
 
 def benchmark(effect: Floats, weights: Floats, average: Floats) -> Floats:
-    """Move draws of the effects so that their weighted averages become ``average``.
+    r"""Move draws of the effects so that their weighted averages become ``average``.
+
+    .. math::
+        \delta_s + (a - \bar\delta) \, \frac{Cov(\delta_s, \bar\delta)}{Var(\bar\delta)},
+        \qquad \bar\delta = \textstyle\sum w_s \delta_s
 
     Each scenario moves by its posterior regression on that average, so uncertain scenarios move
     most. For a normal posterior this is what adding the covariate ``weight * sampling variance``
-    under a flat prior would give, for any weights and without refitting.
+    under a flat prior would give, for any weights and without refitting. Applying it draw by
+    draw, to a posterior that is not normal, is our own approximation.
     """
     current = effect @ weights
     centred = current - current.mean()
     if (spread := centred @ centred) > 0:
+        # centred sums to zero only up to rounding, which matters if effects are far from zero.
         slope = (centred @ effect - centred.sum() * effect[0]) / spread
     else:
         slope = np.ones(len(weights))
-    moved = np.multiply.outer(average - current, slope / (slope @ weights))
-    moved += effect
-    return np.asarray(moved)
+    return np.asarray(effect + np.outer(average - current, slope / (slope @ weights)))

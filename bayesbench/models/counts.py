@@ -1,12 +1,13 @@
 r"""Hierarchical models for counts: 0/1 scores, win rates and error rates.
 
-All are built from one layer, whose two hyperparameters are sampled exactly on a grid:
+All are built from one layer, whose two hyperparameters are sampled on a grid, with no Markov chain:
 
 .. math::
     k_s \sim \mathrm{Binomial}(n_s, p_s), \qquad p_s \sim \mathrm{Beta}(m \kappa, (1 - m) \kappa)
 
 Shrinkage would bias a weighted average whenever weights and rates are related. So averages
 keep their observed shares, and take from the hierarchy only their effective sample size.
+The beta-binomial layer is standard; its priors and this treatment of averages are our own.
 """
 
 from collections.abc import Sequence
@@ -21,11 +22,19 @@ from bayesbench.base.arrays import Floats, Ints
 from bayesbench.classical.variances import SamplingVariance, nominal_trials
 from bayesbench.models.averages import inflation_draws
 
-# m is uniform. Below the least concentration, rates would be all but certainly 0 or 1.
+# m is uniform. The concentration kappa is worth about 7 trials, give or take a factor of 20.
 LOG_CONCENTRATION_MEAN, LOG_CONCENTRATION_SD = 2.0, 3.0
+# Below the least, rates would be all but certainly 0 or 1. The most is worth a million trials.
 LEAST_LOG_CONCENTRATION, MOST_LOG_CONCENTRATION = -1.0, 14.0
 # An effective sample size is smooth in the rates, so a few draws of them describe it.
 SIZE_DRAWS = 40
+
+# The sizes of the two grids trade speed against resolution. Offsets are of logit m, in rough
+# posterior SDs. The first grid has a point at each whole log kappa.
+_COARSE_KAPPAS, _COARSE_OFFSETS = 16, np.linspace(-6, 6, 7)
+_FINE_KAPPAS, _FINE_OFFSETS = 18, np.linspace(-7.2, 7.2, 25)
+# Values of kappa this far below the peak in log mass, about 1 in 8,000, get no fine grid.
+_NEGLIGIBLE_LOG_MASS = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +55,16 @@ class Binomial:
 
     def hyperparameters(self, size: int, rng: Generator) -> Floats:
         """Draw rows of (logit m, log kappa)."""
-        log_kappa = np.linspace(LEAST_LOG_CONCENTRATION, MOST_LOG_CONCENTRATION, 16)
+        # A coarse pass finds the range of kappa that holds the posterior.
+        log_kappa = np.linspace(LEAST_LOG_CONCENTRATION, MOST_LOG_CONCENTRATION, _COARSE_KAPPAS)
         kappa_step = log_kappa[1] - log_kappa[0]
-        # The second pass spends all its points where the first found the posterior.
-        mass = self._grid(log_kappa, np.linspace(-6, 6, 7))[2].max(axis=1)
-        low, high = log_kappa[mass > mass.max() - 9][[0, -1]]
-        edges = np.linspace(max(low - kappa_step, LEAST_LOG_CONCENTRATION), high + kappa_step, 19)
-        kappa_step, offsets = edges[1] - edges[0], np.linspace(-7.2, 7.2, 25)
+        _, _, mass = self._grid(log_kappa, _COARSE_OFFSETS)
+        likely = log_kappa[mass.max(axis=1) > mass.max() - _NEGLIGIBLE_LOG_MASS]
+        low, high = max(likely[0] - kappa_step, LEAST_LOG_CONCENTRATION), likely[-1] + kappa_step
+
+        # A fine pass weighs the cells of that range. A draw is uniform within its cell.
+        edges = np.linspace(low, high, _FINE_KAPPAS + 1)
+        kappa_step, offsets = edges[1] - edges[0], _FINE_OFFSETS
         log_kappa = edges[:-1] + kappa_step / 2
         logit, sd, mass = self._grid(log_kappa, offsets)
         chance = np.exp(mass - mass.max()).ravel()
@@ -62,7 +74,15 @@ class Binomial:
         return np.column_stack([logit, log_kappa[row] + jitter[1] * kappa_step])
 
     def _grid(self, log_kappa: Floats, offsets: Floats) -> tuple[Floats, Floats, Floats]:
-        """For each kappa, lay out logit m around its rough posterior, and weigh the cells."""
+        r"""For each kappa, lay out logit m around its rough posterior, and weigh the cells.
+
+        With :math:`x^{(k)} = \Gamma(x + k) / \Gamma(x)`, the likelihood is
+
+        .. math:: \prod_s (m \kappa)^{(k_s)} \, ((1 - m) \kappa)^{(n_s - k_s)} / \kappa^{(n_s)}
+
+        The rough posterior is a beta, with each scenario's counts divided by their design effect.
+        Returns the cells' logits, each kappa's SD of them, and the cells' log masses.
+        """
         kappa = np.exp(log_kappa)[:, None]
         discount = (kappa + 1) / (kappa + np.maximum(self.trials, 1))
         a = (discount @ self.successes + 1)[:, None]
@@ -76,7 +96,10 @@ class Binomial:
         return logit, sd, log_mass
 
     def rates(self, hyperparameters: Floats, rng: Generator) -> Floats:
-        """Draw every scenario's rate, once for each row of hyperparameters."""
+        r"""Draw every scenario's rate, once for each row of hyperparameters.
+
+        .. math:: p_s \sim \mathrm{Beta}(m \kappa + k_s, (1 - m) \kappa + n_s - k_s)
+        """
         logit, kappa = hyperparameters[:, :1], np.exp(hyperparameters[:, 1:])
         a, b = kappa * special.expit(logit), kappa * special.expit(-logit)
         return np.asarray(rng.beta(a + self.successes, b + self.failures))
@@ -118,7 +141,14 @@ def _effective_trials(
     size: int,
     rng: Generator,
 ) -> Floats:
-    """Draw the size of a simple random sample that is as precise as this stratified one."""
+    r"""Draw the size of a simple random sample that is as precise as this stratified one.
+
+    .. math::
+        n = \frac{\sum w_s q_s - (\sum w_s \mu_s)^2}{\sum w_s^2 (q_s - \mu_s^2) / n_s}
+
+    :math:`\mu_s` and :math:`q_s` are one trial's ``mean`` and mean ``square``. Where a variance is
+    no more than rounding error, the size is the nominal one.
+    """
     weights = variance.weights
     within = (square - mean**2) @ (weights**2 / trials)
     total = square @ weights - (mean @ weights) ** 2
@@ -149,10 +179,10 @@ class PairedCounts:
     def layers(self) -> dict[str, Binomial]:
         """The binomial layers, by name."""
         discordant = self.higher + self.lower
-        direction = {"direction": Binomial(self.higher, discordant)}
-        return direction | (
-            {"discordance": Binomial(discordant, self.pairs)} if self.can_tie else {}
-        )
+        layers = {"direction": Binomial(self.higher, discordant)}
+        if self.can_tie:
+            layers["discordance"] = Binomial(discordant, self.pairs)
+        return layers
 
     def shares(self, weights: Floats) -> tuple[float, float]:
         """The weighted shares of pairs in which ``a`` scored higher, and lower."""

@@ -59,25 +59,31 @@ class ModelData:
         """
         moments = self.moments
         scale = np.abs(moments.mean).max() + np.sqrt(moments.variance.max()) or 1.0
+        # Rounding keeps floating-point noise from deciding the order or the sign.
         mean = (moments.mean / scale).round(10)
         sd = (np.sqrt(moments.variance) / scale).round(10)
-        clues = np.append(np.round([mean.sum(), (mean**3).sum()], 8), mean)
-        sign = -1 if may_flip and clues[(clues != 0).argmax()] < 0 else 1
+        # Each of these changes sign when the methods are swapped. The first that is not 0 decides.
+        odd_statistics = np.append(np.round([mean.sum(), (mean**3).sum()], 8), mean)
+        deciding = next((value for value in odd_statistics if value != 0), 0.0)
+        sign = -1 if may_flip and deciding < 0 else 1
         order = np.lexsort((sign * mean, sd, moments.df.round(6)))
         fixed, equal, replicates = self.fixed, self.equal, self.replicates
         if sign < 0:  # swapping the methods swaps an unpaired study's two series
             fixed, equal = fixed[::-1], equal[::-1]
+        if replicates:
+            scenario, differences = replicates
+            replicates = np.argsort(order)[scenario], sign * differences
         oriented = ModelData(
             moments=replace(moments, mean=sign * moments.mean).take(order),
             fixed=tuple(variance.take(order) for variance in fixed),
             equal=equal,
             least_variance=self.least_variance[order],
             correlation=self.correlation,
-            counts=self.counts and self.counts.oriented(order, sign),
-            wins=self.wins and self.wins.oriented(order, sign),
-            win_variance=self.win_variance and self.win_variance.take(order),
+            counts=self.counts.oriented(order, sign) if self.counts else None,
+            wins=self.wins.oriented(order, sign) if self.wins else None,
+            win_variance=self.win_variance.take(order) if self.win_variance else None,
             factors=self.factors[order],
-            replicates=replicates and (np.argsort(order)[replicates[0]], sign * replicates[1]),
+            replicates=replicates,
         )
         return oriented, order, sign
 

@@ -13,6 +13,11 @@ from bayesbench.base.quiet import ignoring
 from bayesbench.models.spec import Model, Sampling
 from bayesbench.models.stack import load
 
+# Tuning choices, which trade speed against divergences. The second is one less the target
+# acceptance rate; it is divided by the effort, so that a rerun takes smaller steps.
+_WARMUP = 600
+_REJECTION_RATE = 0.08
+
 _compiled: dict[Hashable, Any] = {}
 
 
@@ -33,10 +38,10 @@ def sample(
         sampler = nutpie.sample(
             _compiled[key].with_data(**inputs),
             draws=sampling.draws * sampling.effort,
-            tune=600,
+            tune=_WARMUP,
             chains=sampling.chains,
             seed=int(rng.integers(2**31)),
-            target_accept=1 - 0.08 / sampling.effort,
+            target_accept=1 - _REJECTION_RATE / sampling.effort,
             save_warmup=False,
             progress_bar=False,
             blocking=False,

@@ -1,7 +1,14 @@
 r"""The second stage: from draws of the effects to the population that they came from.
 
 Given one draw, :math:`\delta_s \sim N(\text{population}, \tau^2)`. Under the default prior
-:math:`1/\tau` this equals the scenario t interval when Monte Carlo error vanishes.
+:math:`1/\tau` this equals the scenario t interval when Monte Carlo error vanishes:
+
+.. math::
+    \tau^2 \sim \sum (\delta_s - \bar\delta)^2 / \chi^2_{S-1}, \qquad
+    \text{population} \sim N(\bar\delta, \tau^2 / S)
+
+That is the textbook posterior of a normal sample. Applying it to each draw of a first stage, which
+it does not inform in return, is our own construction.
 """
 
 import numpy as np
@@ -13,16 +20,18 @@ from bayesbench.models.averages import even_normal
 from bayesbench.models.priors import FLAT, LogDensity, Prior
 from bayesbench.models.spec import Model
 
+# Gibbs sweeps for each draw under a user's priors, at an effort of 1. A tuning choice.
+_SWEEPS = 4
+
 
 def draw_population(
     effect: Floats, model: Model, effort: int, rng: Generator
 ) -> tuple[Floats, Floats]:
     """Draw the population mean and tau, once for each row of effects."""
     size, scenarios = effect.shape
-    means = effect @ np.ones(scenarios) / scenarios
-    squares = np.vecdot(effect, effect) - scenarios * means**2
-    if (squares < 1e-6 * scenarios * means**2).any():  # too few digits survived the subtraction
-        squares = scenarios * effect.var(axis=1)
+    means = effect.mean(axis=1)
+    deviations = effect - means[:, None]
+    squares = np.vecdot(deviations, deviations)
     if (model.mean or model.tau) and squares.any():
         return _under_priors(means, squares, scenarios, model, effort, rng)
     tau = np.sqrt(squares / rng.chisquare(scenarios - 1, size))
@@ -43,7 +52,7 @@ def _under_priors(
         chains.within(log_tau_prior, float(np.log(squares.mean() / scenarios) / 2)),
     )
     out = np.empty((len(means), 2))
-    sweeps = 4 * effort
+    sweeps = _SWEEPS * effort
     gibbs.draw_population(
         means, squares, scenarios, mean_prior, log_tau_prior, start, sweeps, rng, out
     )
@@ -51,7 +60,11 @@ def _under_priors(
 
 
 def draw_regression(effect: Floats, design: Floats, rng: Generator) -> tuple[Floats, Floats]:
-    """The same stage with covariates: draw coefficients and the residual tau.
+    r"""The same stage with covariates: draw coefficients and the residual tau.
+
+    .. math::
+        \tau^2 \sim \|\delta - X \hat\beta\|^2 / \chi^2_{S-p}, \qquad
+        \beta \sim N(\hat\beta, \tau^2 (X^\top X)^{-1})
 
     ``design`` includes the intercept.
     """
@@ -69,6 +82,7 @@ def t_times_prior(
 ) -> Floats:
     """Draw a single scenario's contrast under a user's prior, by inverting its distribution."""
     table = prior.log_density()
+    # Knots are 0.005 SE apart at the mean, and reach 2e8 SEs out for the tails of a t with 1 df.
     near_data = mean + se * np.sinh(np.linspace(-20, 20, 8001))
     knots = np.union1d(near_data, table.knots)
     middles = (knots[1:] + knots[:-1]) / 2

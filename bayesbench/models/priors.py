@@ -24,7 +24,10 @@ _SCIPY: dict[tuple[str, ...], Callable[..., Any]] = {
     ("LogNormal", "mu", "sigma"): lambda s, mu, sigma: s.lognorm(sigma, 0, np.exp(mu)),
     ("Uniform", "lower", "upper"): lambda s, lower, upper: s.uniform(lower, upper - lower),
 }
+# A table has a knot at every half percent of the prior.
 _LEVELS = np.linspace(0, 1, 201)
+_QUARTILES = [50, 100, 150]  # positions in _LEVELS
+# It has more at these offsets from the median and from zero, in interquartile ranges.
 # Knots 2% apart keep the interpolated log density within .002 out to five SDs.
 _OFFSETS = np.geomspace(1e-9, 1e12, 2500)
 
@@ -43,8 +46,9 @@ class LogDensity(NamedTuple):
 
     def scaled(self, factor: float) -> "LogDensity":
         """The table of ``factor`` times the variable, up to a constant."""
-        step = 1 if factor > 0 else -1
-        return LogDensity(self.knots[::step] * factor, self.values[::step].copy())
+        if factor > 0:
+            return LogDensity(self.knots * factor, self.values.copy())
+        return LogDensity(np.flip(self.knots) * factor, np.flip(self.values).copy())
 
     def positive(self) -> "LogDensity":
         """Restrict the variable to positive values."""
@@ -127,7 +131,7 @@ class Prior:
 def _tabulate(prior: Prior) -> LogDensity:
     with np.errstate(all="ignore"):
         quantiles, log_density = _distribution(prior)
-        lower, median, upper = quantiles[[50, 100, 150]]
+        lower, median, upper = quantiles[_QUARTILES]
         offsets = (upper - lower) * _OFFSETS
         knots = np.unique(np.concatenate([quantiles, offsets, median + offsets, median - offsets]))
         knots = knots[np.isfinite(knots)]
@@ -148,6 +152,7 @@ def _distribution(prior: Prior) -> tuple[Floats, Callable[[Floats], Floats]]:
     pm = load("pymc")
     try:
         variable = prior.to_pymc()
+        # The draws only place the knots. The density at each is exact.
         draws = pm.draw(variable, 4000, random_seed=0, mode="FAST_COMPILE")
         pm.logp(variable, draws[:1]).eval(mode="FAST_COMPILE")
     except (TypeError, ValueError, NotImplementedError, AssertionError) as error:

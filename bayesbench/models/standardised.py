@@ -12,7 +12,24 @@ from bayesbench.models.spec import Model
 
 
 class Constants(NamedTuple):
-    """The fixed degrees of freedom and default priors, shared by both forms of the model."""
+    r"""The fixed degrees of freedom and default priors, shared by both forms of the model.
+
+    All are our own choices. The symbols are those of `bayesbench.models.gibbs`.
+
+    Attributes
+    ----------
+    effect_df
+        Of the Student-t effects: tails heavy enough to leave an outlying scenario alone, with
+        the finite variance that a prediction needs.
+    spread_sd
+        Of the half-normal factor that makes the prior of :math:`u` proper. One SD is a scale of
+        200 times the noise floor, and two are 80,000 times.
+    log_nu_mean, log_nu_sd
+        :math:`\nu` has median 4.5, and 95% of its prior lies between 0.24 and 85: from
+        variances that are unrelated to variances that are nearly equal.
+    log_s0_squared_sd
+        :math:`\log s_0^2` has mean 0, the data's own scale, and is nearly flat around it.
+    """
 
     effect_df: float = 4.0
     spread_sd: float = 6.0
@@ -21,7 +38,9 @@ class Constants(NamedTuple):
     log_s0_squared_sd: float = 10.0
 
     def log_spread_prior(self, spread: Floats) -> Floats:
-        """The default prior's log density, up to a constant.
+        r"""The default prior's log density, up to a constant.
+
+        .. math:: p(u) \propto \tanh(u) \exp(-u^2 / 72)
 
         It is flat in tau squared below the noise floor and about log-uniform above it. Without
         the tanh it would be flat in tau, and predictions would undercover near the floor.
@@ -30,6 +49,8 @@ class Constants(NamedTuple):
 
 
 CONSTANTS = Constants()
+# A slope's prior SD, in root mean squares of the scenario means: wide enough not to shrink it.
+_SLOPE_PRIOR_WIDTH = 10
 
 
 class StandardisedData(NamedTuple):
@@ -65,8 +86,10 @@ def unit_of(moments: Moments) -> float:
 def noise_floor(moments: Moments) -> float:
     r"""The typical Monte Carlo error: the geometric mean of the true standard errors.
 
-    The logarithm of an estimated variance is low by :math:`\log(df/2) - \psi(df/2)`. Left in,
-    that would halve the floor at two replicates, and predictions would undercover.
+    The logarithm of an estimated variance is low by :math:`\log(d/2) - \psi(d/2)`. Left in,
+    that would halve the floor at two replicates, and predictions would undercover. So
+
+    .. math:: \log f^2 = \frac1S \sum_s \left(\log(k_s^2 / R_s) + \log(d_s/2) - \psi(d_s/2)\right)
     """
     half = moments.df[(moments.df > 0) & np.isfinite(moments.df)] / 2
     shortfall = (np.log(half) - special.digamma(half)).sum()
@@ -81,7 +104,7 @@ def standardise(
     mean, variance = moments.mean / unit, moments.variance / unit**2
     error = variance / moments.count
     floor = noise_floor(moments) / unit
-    vague = 10 * np.sqrt((mean**2 + error).mean())
+    vague = _SLOPE_PRIOR_WIDTH * np.sqrt((mean**2 + error).mean())
     columns = [((x - x.mean()) / x.std(), vague) for x in factors.T]
     if columns and model.adaptive:
         # The adaptive mean grows with the noise, so a regression needs a constant of its own.
@@ -107,7 +130,7 @@ def standardise(
 
 
 def _effect_df(moments: Moments) -> Floats:
-    """Keep each effect's tails heavier than those of its own error.
+    """Keep each effect's tails heavier than those of its own error. This rule is our own.
 
     Otherwise a real outlier with few replicates is explained away as noise. The error has about
     ``df + nu`` degrees of freedom, and ``nu`` is near ``1 + 2 / V`` when the true log variances
@@ -116,10 +139,12 @@ def _effect_df(moments: Moments) -> Floats:
     if len(moments) == 1 or (moments.df >= CONSTANTS.effect_df).all():
         return np.full(len(moments), CONSTANTS.effect_df)
     by_chance = special.polygamma(1, moments.df / 2).mean()
+    # The 0.1 only keeps the divisor positive: anything that small gives the usual effect_df.
     excess = max(np.log(moments.variance).var(ddof=1) - by_chance, 0.1)
     return np.asarray(np.minimum(moments.df + 2 / excess, CONSTANTS.effect_df))
 
 
 def _on_spread(tau: LogDensity, floor: float) -> LogDensity:
+    """Change variable from ``tau = floor * sinh(spread)``; the Jacobian is ``cosh(spread)``."""
     knots, log_density = tau.positive().scaled(1 / floor)
     return LogDensity(np.arcsinh(knots), log_density + np.log(np.hypot(1, knots)))

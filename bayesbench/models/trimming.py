@@ -9,7 +9,9 @@ from bayesbench.models.compiling import kernel
 
 
 def trimmer(values: Floats, low: float, high: float) -> Callable[[Floats], Floats]:
-    """Return a function that averages the quantiles of ``values`` from ``low`` to ``high``.
+    r"""Return a function that averages the quantiles of ``values`` from ``low`` to ``high``.
+
+    .. math:: \frac{1}{h - l} \int_l^h F^{-1}(p) \, dp
 
     It gives one result for each row of weights, which sums to one.
     """

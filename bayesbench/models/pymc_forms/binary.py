@@ -32,6 +32,7 @@ def build(values: dict[str, Any], model: Model, labels: list[Any] | None = None)
         for layer in [
             name.removesuffix("_failures") for name in data if name.endswith("_failures")
         ]:
+            # A standard logistic logit makes the mean uniform.
             mean = pm.math.sigmoid(pm.Logistic(f"{layer}_logit_mean", 0, 1))
             log_concentration = pm.TruncatedNormal(
                 f"{layer}_log_concentration",

@@ -3,6 +3,7 @@
 NUTS sees standard normal-looking variables only. The effects are integrated out and then
 rebuilt from noise, and the coefficients and variances are expressed relative to their
 conditional posteriors. That removes the funnels that few scenarios or replicates would cause.
+These changes of variable are our own, and leave the model of `bayesbench.models.gibbs` as it is.
 """
 
 from collections.abc import Callable
@@ -110,21 +111,22 @@ def _location(data: dict[str, Any], column: Any, variance: Any, mean: Prior | No
     """Write the coefficients as their generalised least-squares values plus whitened offsets."""
     terms = data["covariates"].type.shape[0] if "covariates" in data else 0
     known = 0.0
-    rows, prior_precision = (
-        ([data["covariates"]], [data["covariate_sd"] ** -2]) if terms else ([], [])
-    )
+    rows, prior_precision = [], []
+    if terms:
+        rows.append(data["covariates"])
+        prior_precision.append(data["covariate_sd"] ** -2)
     if mean:
         known = pm.Deterministic("mu", _user_variable("population", mean) / data["unit"]) * column
     else:
-        rows = [*rows, column[None, :]]
-        prior_precision = [*prior_precision, pt.zeros(1)]
+        rows.append(column[None, :])
+        prior_precision.append(pt.zeros(1))
     if not rows:
         return known
     design, precision = pt.concatenate(rows), pt.concatenate(prior_precision)
     factor = pt.linalg.cholesky((design / variance) @ design.T + pt.diag(precision))
     projection = design @ ((data["means"] - known) / variance)
     whitened = pt.linalg.solve_triangular(factor, projection, lower=True)
-    whitened += pm.Flat("coefficient_offset", shape=terms + (mean is None))
+    whitened += pm.Flat("coefficient_offset", shape=terms if mean else terms + 1)
     coefficients = pt.linalg.solve_triangular(factor.T, whitened, lower=False)
     prior = -pt.dot(precision, coefficients**2) / 2
     pm.Potential("coefficient_prior", prior - pt.log(pt.diag(factor)).sum())

@@ -1,4 +1,15 @@
-"""Student-t replicates."""
+r"""Student-t replicates, around the effects of the shared hierarchy.
+
+.. math:: d_{sr} \sim \delta_s + c_s \, t_\nu, \qquad \nu - 1 \sim \mathrm{Gamma}(2, 0.1)
+
+The gamma prior is that of Juárez and Steel (2010), moved up by 1 so that the mean exists. The
+prior of the scales :math:`c_s`, around each scenario's median deviation, is our own.
+
+References
+----------
+Juárez and Steel (2010). Model-based clustering of non-Gaussian panel data based on skew-t
+distributions. Journal of Business & Economic Statistics 28, 52-66.
+"""
 
 from typing import Any
 
@@ -14,6 +25,8 @@ from bayesbench.models.standardised import StandardisedData
 _LEAST_RELATIVE_SCALE = 0.05
 # Multiplying this many densities before taking a logarithm is safe, and three times as fast.
 _BLOCK = 8
+# A normal distribution's SD over its median absolute deviation: 1 / Phi^-1(3/4).
+_SD_PER_MAD = 1.4826
 
 
 def inputs(data: ModelData, model: Model) -> dict[str, Any]:
@@ -32,13 +45,13 @@ def _replicate_data(standard: StandardisedData, scenario: Ints, values: Floats) 
     counts = np.bincount(scenario)
     groups = np.split(values[np.argsort(scenario, kind="stable")], np.cumsum(counts)[:-1])
     medians = np.array([np.median(group) for group in groups])
-    scale = 1.4826 * np.array([np.median(np.abs(g - np.median(g))) for g in groups])
+    scale = _SD_PER_MAD * np.array([np.median(np.abs(g - np.median(g))) for g in groups])
     scale = np.where(scale > 0, scale, np.sqrt(standard.variance))
     error = scale**2 / standard.replicates
     effective = np.minimum(standard.replicates, counts)
     padded = [np.append(group, np.full(-len(group) % _BLOCK, np.nan)) for group in groups]
     blocks = np.concatenate(padded).reshape(-1, _BLOCK).T.copy()
-    scenario_of = np.arange(len(counts)).repeat(-(-counts // _BLOCK))
+    scenario_of = np.arange(len(counts)).repeat([len(group) // _BLOCK for group in padded])
     growth = {"log_sd": np.log(scale) - np.log(scale).mean()} if standard.adaptive else {}
     return growth | {
         "scenario_of": scenario_of.astype(np.int32),
@@ -62,10 +75,12 @@ def _effects(data: dict[str, Any], model: Model) -> tuple[Any, Any]:
     """Student-t replicates. A normal stand-in for their likelihood shapes the sampler's
     coordinates, and is divided out again."""
     tail_df = pm.Deterministic("tail_df", 1 + pm.Gamma("tail_df_excess", 2, 0.1))
+    # Scales depart from the median deviations by a common factor, and a smaller one of their own.
     typical = pm.Normal("log_scale_mean", 0, 1)
     offsets = pm.Normal("log_scale_offset", 0, 0.5, dims="scenario")
     relative = pt.sqrt(pt.exp(2 * (typical + offsets)) + _LEAST_RELATIVE_SCALE**2)
     scale = relative * pt.sqrt(data["variances"])
+    # The inverse of the Fisher information for the location of a t.
     error = scale**2 * (tail_df + 3) / (tail_df + 1) / data["replicates"]
     effect, stand_in = shrunken(data, model, error, observed=False)
     pm.Potential("replicates_fit", student_density(data, effect, scale, tail_df) - stand_in)
