@@ -1,4 +1,13 @@
-"""Exact bounds for error rates, and the simulation sizes that they need."""
+"""Exact bounds for error rates, and the simulation sizes that they need.
+
+References
+----------
+Clopper and Pearson (1934). The use of confidence or fiducial limits illustrated in the case of the
+binomial. Biometrika 26, 404-413.
+
+Tong, Feng and Li (2018). Neyman-Pearson classification algorithms and NP receiver operating
+characteristics. Science Advances 4, eaao1659.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +18,7 @@ from bayesbench.classical.planning import smallest
 
 
 def upper_bound(positives: ArrayLike, runs: ArrayLike, confidence: float) -> Floats:
-    """Clopper and Pearson's one-sided bound for a rate."""
+    """Clopper and Pearson's one-sided bound for a rate: a quantile of Beta(k + 1, n - k)."""
     k, n = np.asarray(positives, dtype=float), np.asarray(runs, dtype=float)
     return np.where(k < n, special.betaincinv(k + 1, np.maximum(n - k, 1), confidence), 1.0)
 
@@ -22,7 +31,7 @@ def lower_bound(positives: ArrayLike, runs: ArrayLike, confidence: float) -> Flo
 def at_most(count: float, runs: float, rate: float) -> float:
     """The binomial probability of ``count`` or fewer positives."""
     if not 0 <= count < runs:
-        return float(count >= runs)
+        return 1.0 if count >= runs else 0.0
     return float(special.betaincc(count + 1, runs - count, rate))
 
 

@@ -13,9 +13,25 @@ from bayesbench.base.arrays import Floats
 
 @dataclass(frozen=True)
 class Interval:
-    """An estimate with its standard error and limits.
+    """An estimate with its standard error and limits. It also has a `p_value`.
 
-    ``name`` says how the limits were made. ``df`` is infinite unless they come from a t.
+    Attributes
+    ----------
+    estimate, se
+        The point estimate and its standard error.
+    lower, upper
+        The limits, which need not be symmetric about the estimate.
+    level
+        Their confidence level.
+    name
+        How they were made, such as ``"paired t"`` or ``"Wilson"``.
+    df
+        Degrees of freedom; infinite unless the limits come from a t.
+
+    Examples
+    --------
+    >>> round(Interval(2.0, 1.0, 0.04, 3.96, 0.95, "normal").p_value, 4)
+    0.0455
     """
 
     estimate: float
@@ -28,9 +44,13 @@ class Interval:
 
     @property
     def p_value(self) -> float:
-        """The two-sided p-value of ``estimate / se`` against zero."""
+        """The two-sided p-value of ``estimate / se`` against zero.
+
+        It is a Wald test, so it can disagree with limits that are not ``estimate`` plus or minus
+        a multiple of ``se``.
+        """
         if self.se == 0:
-            return float(self.estimate == 0)
+            return 1.0 if self.estimate == 0 else 0.0
         return float(2 * special.stdtr(self.df, -abs(self.estimate) / self.se))
 
 
@@ -80,6 +100,11 @@ def satterthwaite(variances: ArrayLike, df: ArrayLike) -> Floats:
     r"""Return the degrees of freedom of a sum, over the first axis, of independent variances.
 
     .. math:: \nu = (\sum a_s)^2 / \sum (a_s^2 / \nu_s)
+
+    References
+    ----------
+    Satterthwaite (1946). An approximate distribution of estimates of variance components.
+    Biometrics Bulletin 2, 110-114.
     """
     terms = np.asarray(variances, dtype=float)
     if len(terms) == 1:  # exactly, without the rounding of two reciprocals

@@ -20,10 +20,15 @@ from bayesbench.classical.variances import SamplingVariance, effective_count, we
 
 @dataclass(frozen=True)
 class PairedInterval(Interval):
-    """A paired t interval, and what the pairing was worth.
+    """A paired t `Interval`, and what the pairing was worth.
 
-    ``variance_saved`` is the share of the unpaired variance that pairing removed. It is
-    negative when the scores are negatively correlated, and NaN if only differences were given.
+    Attributes
+    ----------
+    sd
+        The standard deviation of the differences.
+    variance_saved
+        The share of the unpaired variance that pairing removed. It is negative when the scores are
+        negatively correlated, and NaN if only differences were given.
     """
 
     sd: float = np.nan
@@ -32,7 +37,19 @@ class PairedInterval(Interval):
 
 @dataclass(frozen=True)
 class Equivalence:
-    """Two one-sided tests. ``interval`` is the one at ``2 * level - 1`` that decides them."""
+    """The result of two one-sided tests.
+
+    Attributes
+    ----------
+    equivalent
+        Whether both reject, so that the contrast is shown to lie within the margin.
+    p_value
+        The larger of their p-values.
+    margin
+        The margin that was tested.
+    interval
+        The `Interval` at ``2 * level - 1`` that decides them.
+    """
 
     equivalent: bool
     p_value: float
@@ -60,8 +77,8 @@ def population_t(means: Floats, common: Sequence[tuple[float, float]] = ()) -> S
 
     .. math:: \bar d \pm t_{S-1} \, s / \sqrt{S}
 
-    Error ``common`` to all scenarios does not show in :math:`s`. We add each such variance, given
-    with its degrees of freedom.
+    Error ``common`` to all scenarios does not show in :math:`s`. As our own correction, we add each
+    such variance, given with its degrees of freedom.
     """
     se = means.std(ddof=1) / np.sqrt(len(means))
     return _across(means, float(se), common, "scenario t")
@@ -95,7 +112,26 @@ def paired_t(
 
     .. math:: \bar d \pm t_{R-1} \, s_d / \sqrt{R}
 
-    Two Series are matched on their index; anything else by position.
+    Parameters
+    ----------
+    a, b
+        The scores, one for each replicate. Two Series are matched on their index; anything else by
+        position.
+    level
+        The confidence level, between 0 and 1.
+    test_share
+        The share :math:`q` of the data held out, if replicates are overlapping splits of one data
+        set. :math:`1/R` then becomes Nadeau and Bengio's :math:`1/R + q/(1-q)`.
+
+    Returns
+    -------
+    PairedInterval
+        The mean difference as ``estimate``, its ``se`` and ``df``, the limits ``lower`` and
+        ``upper``, the differences' ``sd``, and the ``variance_saved`` by pairing.
+
+    References
+    ----------
+    Nadeau and Bengio (2003). Inference for the generalization error. Machine Learning 52, 239-281.
 
     Examples
     --------
@@ -138,8 +174,29 @@ def weighted_t(
 
     .. math:: \sum w_s \bar d_s \pm t_\nu \sqrt{\sum w_s^2 s_s^2 / R_s}
 
-    with Satterthwaite's :math:`\nu`, or a normal quantile if ``normal``. Weights default to
-    equal, never to the replicate counts.
+    with Satterthwaite's :math:`\nu`.
+
+    Parameters
+    ----------
+    means, sds, counts
+        Each scenario's mean difference, the SD of its differences, and its number of replicates.
+    weights
+        Scaled to sum to one. They default to equal, never to the replicate counts.
+    level
+        The confidence level, between 0 and 1.
+    normal
+        Whether to use a normal quantile instead of the t.
+
+    Returns
+    -------
+    Interval
+        The weighted average as ``estimate``, its ``se`` and ``df``, and the limits ``lower`` and
+        ``upper``.
+
+    References
+    ----------
+    Satterthwaite (1946). An approximate distribution of estimates of variance components.
+    Biometrics Bulletin 2, 110-114.
 
     Examples
     --------
@@ -167,6 +224,19 @@ def scenario_t(means: ArrayLike, level: float = 0.95) -> Interval:
 
     .. math:: \bar d \pm t_{S-1} \, s / \sqrt{S}
 
+    Parameters
+    ----------
+    means
+        Each scenario's mean difference; at least two.
+    level
+        The confidence level, between 0 and 1.
+
+    Returns
+    -------
+    Interval
+        The plain average as ``estimate``, its ``se`` and ``df``, and the limits ``lower`` and
+        ``upper``.
+
     Examples
     --------
     >>> result = scenario_t([-0.02, 0.0, 0.01, 0.02, 0.03, 0.05])
@@ -181,6 +251,23 @@ def new_replicate(differences: ArrayLike, level: float = 0.95) -> Interval:
 
     .. math:: \bar d \pm t_{R-1} \, s_d \sqrt{1 + 1/R}
 
+    Parameters
+    ----------
+    differences
+        One scenario's paired differences; at least two. They are taken to be normal.
+    level
+        The confidence level, between 0 and 1.
+
+    Returns
+    -------
+    Interval
+        The average as ``estimate``, the ``se`` of the prediction and its ``df``, and the limits
+        ``lower`` and ``upper``.
+
+    References
+    ----------
+    Hahn and Meeker (1991). Statistical Intervals: A Guide for Practitioners. Wiley.
+
     Examples
     --------
     >>> round(new_replicate([0.01, 0.03, 0.02, 0.04]).upper, 4)
@@ -193,6 +280,26 @@ def new_scenario(means: ArrayLike, level: float = 0.95) -> Interval:
     r"""The prediction interval for the contrast in one more scenario.
 
     .. math:: \bar d \pm t_{S-1} \, s \sqrt{1 + 1/S}
+
+    :math:`s` includes Monte Carlo error, so this predicts the mean that the new scenario would
+    show, which varies more than its true contrast.
+
+    Parameters
+    ----------
+    means
+        Each scenario's mean difference; at least two.
+    level
+        The confidence level, between 0 and 1.
+
+    Returns
+    -------
+    Interval
+        The average as ``estimate``, the ``se`` of the prediction and its ``df``, and the limits
+        ``lower`` and ``upper``.
+
+    References
+    ----------
+    Hahn and Meeker (1991). Statistical Intervals: A Guide for Practitioners. Wiley.
 
     Examples
     --------
@@ -208,6 +315,25 @@ def equivalence(result: Interval, margin: float) -> Equivalence:
     Each one-sided test has size ``1 - result.level``. An interval that merely contains zero
     is no evidence of equivalence.
 
+    Parameters
+    ----------
+    result
+        A t interval, such as that of `paired_t`, at a level above 0.5.
+    margin
+        The largest contrast that counts as equivalent.
+
+    Returns
+    -------
+    Equivalence
+        The verdict ``equivalent``, its ``p_value``, the ``margin``, and the ``interval`` that must
+        lie within it.
+
+    References
+    ----------
+    Schuirmann (1987). A comparison of the two one-sided tests procedure and the power approach for
+    assessing the equivalence of average bioavailability. Journal of Pharmacokinetics and
+    Biopharmaceutics 15, 657-680.
+
     Examples
     --------
     >>> equivalence(paired_t([0.01, 0.03, 0.02, 0.04]), margin=0.05).equivalent
@@ -218,10 +344,11 @@ def equivalence(result: Interval, margin: float) -> Equivalence:
         raise ValueError(f"An equivalence test needs a level above 0.5, not {result.level}.")
     inner = StudentT(result.estimate, result.se, result.df, result.name)(2 * result.level - 1)
     room = margin - abs(result.estimate)
-    p_value = special.stdtr(result.df, -room / result.se) if result.se else room <= 0
-    return Equivalence(
-        -margin < inner.lower and inner.upper < margin, float(p_value), margin, inner
-    )
+    if result.se:
+        p_value = float(special.stdtr(result.df, -room / result.se))
+    else:
+        p_value = 0.0 if room > 0 else 1.0
+    return Equivalence(-margin < inner.lower and inner.upper < margin, p_value, margin, inner)
 
 
 def sd_limits(sd: float, df: float, level: float) -> tuple[float, float]:

@@ -17,9 +17,20 @@ from bayesbench.classical.interval import Interval, StudentT, same_length, vecto
 
 @dataclass(frozen=True)
 class RandomEffects(Interval):
-    """The pooled mean, and the heterogeneity around it.
+    """An `Interval` for the pooled mean, and the heterogeneity around it.
 
-    ``q`` is Cochran's statistic, and ``i2`` is a share between 0 and 1.
+    Attributes
+    ----------
+    tau2, tau
+        The variance of the true effects, and its square root.
+    tau2_lower, tau2_upper
+        Q-profile limits for ``tau2``, at the same level.
+    q
+        Cochran's statistic.
+    i2
+        ``tau2 / (tau2 + typical_variance)``, a share between 0 and 1.
+    typical_variance
+        Higgins and Thompson's typical sampling variance.
     """
 
     tau2: float = np.nan
@@ -46,7 +57,19 @@ class RandomEffects(Interval):
 
 @dataclass(frozen=True, eq=False)
 class MetaRegression:
-    """REML coefficients, with Knapp and Hartung's covariance on ``df`` degrees of freedom."""
+    """A meta-regression fitted by REML.
+
+    Attributes
+    ----------
+    coefficients
+        One for each column of the design.
+    covariance
+        Their covariance, with Knapp and Hartung's scaling.
+    df
+        The degrees of freedom of their t: rows less columns.
+    tau2
+        The residual variance of the true effects.
+    """
 
     coefficients: Floats
     covariance: Floats
@@ -56,7 +79,14 @@ class MetaRegression:
 
 @dataclass(frozen=True, eq=False)
 class _WeightedFit:
-    """Weighted least squares at one value of tau squared; ``P`` is its residual-forming matrix."""
+    r"""Weighted least squares at one value of tau squared, with :math:`w_s = 1 / (v_s + \tau^2)`.
+
+    .. math::
+        P = W - W X (X^\top W X)^{-1} X^\top W, \qquad Q = y^\top P y, \qquad
+        2 \ell_R = \log|W| - \log|X^\top W X| - Q
+
+    ``restricted_score`` is twice the slope of :math:`\ell_R`: :math:`y^\top P^2 y - \mathrm{tr} P`.
+    """
 
     coefficients: Floats
     covariance: Floats
@@ -88,6 +118,7 @@ def _root(falling: Callable[[float], float], low: float, high: float) -> float:
 
 def _reml(y: Floats, v: Floats, design: Floats) -> float:
     # The restricted likelihood can have several modes, so a scan precedes the root search.
+    # It runs from well below the least sampling variance to well above the total variation.
     grid = np.append(0, np.geomspace(v.min() / 10, 10 * (y.var() * len(y) + v.max()), 24))
     best = int(np.argmax([_fit(y, v, design, tau2).restricted_log_likelihood for tau2 in grid]))
     low, high = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
@@ -95,6 +126,7 @@ def _reml(y: Floats, v: Floats, design: Floats) -> float:
 
 
 def _q_profile(y: Floats, v: Floats, tail: float) -> float:
+    """The tau squared at which Q has this upper tail area under its chi-squared."""
     target, design = special.chdtri(len(y) - 1, tail), np.ones((len(y), 1))
     return _root(lambda tau2: _fit(y, v, design, tau2).q - target, 0.0, float(y.var() + v.min()))
 
@@ -125,11 +157,36 @@ def random_effects(
 
     Parameters
     ----------
+    estimates, variances
+        Each scenario's estimate :math:`y_s` and its sampling variance :math:`v_s`, above 0.
+    level
+        The confidence level, between 0 and 1.
     estimator
         ``"reml"`` or ``"dersimonian_laird"``, for :math:`\tau^2`.
     knapp_hartung
         Whether the limits use Knapp and Hartung's t rather than the normal. ``se`` is the
         model-based standard error either way.
+
+    Returns
+    -------
+    RandomEffects
+        The pooled mean as ``estimate``, its ``se`` and ``df``, and the limits ``lower`` and
+        ``upper``. Heterogeneity is in ``tau``, ``tau2``, ``tau2_lower``, ``tau2_upper``, ``q``,
+        ``i2`` and ``typical_variance``.
+
+    References
+    ----------
+    DerSimonian and Laird (1986). Meta-analysis in clinical trials. Controlled Clinical Trials 7,
+    177-188.
+
+    Higgins and Thompson (2002). Quantifying heterogeneity in a meta-analysis. Statistics in
+    Medicine 21, 1539-1558.
+
+    Knapp and Hartung (2003). Improved tests for a random effects meta-regression with a single
+    covariate. Statistics in Medicine 22, 2693-2710.
+
+    Viechtbauer (2007). Confidence intervals for the amount of heterogeneity in meta-analysis.
+    Statistics in Medicine 26, 37-52.
 
     Examples
     --------
@@ -163,7 +220,28 @@ def random_effects(
 def meta_regression(
     estimates: ArrayLike, variances: ArrayLike, design: ArrayLike
 ) -> MetaRegression:
-    r"""Fit :math:`y_s \sim N(x_s^\top \beta, v_s + \tau^2)`; ``design`` includes the intercept.
+    r"""Fit :math:`y_s \sim N(x_s^\top \beta, v_s + \tau^2)`.
+
+    :math:`\tau^2` is estimated by REML. Knapp and Hartung's covariance of the coefficients is
+    :math:`(X^\top W X)^{-1} Q / (S - p)`, where :math:`Q` is the weighted residual sum of squares.
+    The factor :math:`Q / (S - p)` is not raised to 1 when it falls below.
+
+    Parameters
+    ----------
+    estimates, variances
+        Each scenario's estimate :math:`y_s` and its sampling variance :math:`v_s`, above 0.
+    design
+        The matrix :math:`X`, with a row for each scenario. It includes the intercept.
+
+    Returns
+    -------
+    MetaRegression
+        The ``coefficients``, their ``covariance`` and ``df``, and the residual ``tau2``.
+
+    References
+    ----------
+    Knapp and Hartung (2003). Improved tests for a random effects meta-regression with a single
+    covariate. Statistics in Medicine 22, 2693-2710.
 
     Examples
     --------

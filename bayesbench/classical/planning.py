@@ -27,6 +27,20 @@ def replicates_needed(sd: float, half_width: float, level: float = 0.95) -> int:
 
     It takes the pilot's ``sd`` as exact; `Comparison.plan` allows for its uncertainty.
 
+    Parameters
+    ----------
+    sd
+        The standard deviation :math:`s` of the paired differences.
+    half_width
+        The half-width :math:`h` wanted of the t interval, in the same units.
+    level
+        The confidence level, between 0 and 1.
+
+    Returns
+    -------
+    int
+        The number of replicates; at least 2.
+
     Examples
     --------
     >>> replicates_needed(0.008764, 0.005)
@@ -45,10 +59,27 @@ def replicates_needed(sd: float, half_width: float, level: float = 0.95) -> int:
 def replicates_for_rate(rate: float, se: float) -> int:
     r"""The replicates that estimate a rate with a given Monte Carlo SE: :math:`p(1-p)/SE^2`.
 
+    Parameters
+    ----------
+    rate
+        The rate :math:`p` that is expected, such as a coverage of 0.95.
+    se
+        The Monte Carlo standard error wanted.
+
+    Returns
+    -------
+    int
+        The number of replicates, rounded up.
+
+    References
+    ----------
+    Morris, White and Crowther (2019). Using simulation studies to evaluate statistical methods.
+    Statistics in Medicine 38, 2074-2102.
+
     Examples
     --------
     >>> replicates_for_rate(0.95, 0.005)
     1900
     """
     exact = checks.share("rate", rate) * (1 - rate) / checks.positive("se", se) ** 2
-    return math.ceil(round(exact, 6))
+    return math.ceil(round(exact, 6))  # so that floating-point error cannot add a replicate

@@ -28,6 +28,24 @@ def wilson(successes: float, trials: float, level: float = 0.95) -> Interval:
     .. math::
         \frac{\hat p + z^2/2n \pm z \sqrt{\hat p (1 - \hat p)/n + z^2/4n^2}}{1 + z^2/n}
 
+    Parameters
+    ----------
+    successes, trials
+        The counts, which may be fractional.
+    level
+        The confidence level, between 0 and 1.
+
+    Returns
+    -------
+    Interval
+        The observed rate as ``estimate``, its binomial ``se``, and the limits ``lower`` and
+        ``upper``.
+
+    References
+    ----------
+    Wilson (1927). Probable inference, the law of succession, and statistical inference. Journal of
+    the American Statistical Association 22, 209-212.
+
     Examples
     --------
     >>> result = wilson(54, 100)
@@ -49,10 +67,29 @@ def credit_wilson(rate: float, se: float, trials: float, level: float) -> Interv
 
 
 def credit_frequency(credits: ArrayLike, level: float = 0.95) -> Interval:
-    """A win frequency from one credit per replicate: 1 for a win, 1/k for a k-way tie.
+    r"""A win frequency from one credit per replicate: 1 for a win, 1/k for a k-way tie.
 
-    Fractional credits are not binomial, so the standard error is their own,
-    and Wilson's formula takes the sample size that it implies.
+    Credits of 0 and 1 get `wilson`. Fractional credits are not binomial, so, as our own adaptation,
+    the standard error comes from their SD and Wilson's formula takes the size that it implies:
+
+    .. math:: n = \hat p (1 - \hat p) / SE^2
+
+    Parameters
+    ----------
+    credits
+        At least two, each between 0 and 1.
+    level
+        The confidence level, between 0 and 1.
+
+    Returns
+    -------
+    Interval
+        The mean credit as ``estimate``, its ``se``, and the limits ``lower`` and ``upper``.
+
+    References
+    ----------
+    Wilson (1927). Probable inference, the law of succession, and statistical inference. Journal of
+    the American Statistical Association 22, 209-212.
 
     Examples
     --------
@@ -85,7 +122,29 @@ def tango(only_a: float, only_b: float, pairs: float, level: float = 0.95) -> In
 
     With :math:`b` pairs where only A succeeds and :math:`c` where only B does, it keeps every
     :math:`D` with :math:`|b - c - nD| \le z \sqrt{n (2q + D(1 - D))}`, where :math:`q` is the
-    most likely chance of "only B" given :math:`D`.
+    most likely chance of "only B" given :math:`D`:
+
+    .. math::
+        q = \frac{\sqrt{w^2 + 8ncD(1 - D)} - w}{4n}, \qquad w = (2n - b + c) D - b - c
+
+    Parameters
+    ----------
+    only_a, only_b
+        The discordant counts :math:`b` and :math:`c`.
+    pairs
+        The number :math:`n` of all pairs.
+    level
+        The confidence level, between 0 and 1.
+
+    Returns
+    -------
+    Interval
+        A's rate less B's as ``estimate``, its Wald ``se``, and the limits ``lower`` and ``upper``.
+
+    References
+    ----------
+    Tango (1998). Equivalence test and confidence interval for the difference in proportions for the
+    paired-sample design. Statistics in Medicine 17, 891-908.
 
     Examples
     --------
@@ -111,7 +170,29 @@ def newcombe_limits(a: ArrayLike, b: ArrayLike) -> tuple[Floats, Floats]:
 
 
 def newcombe(a: Interval, b: Interval) -> Interval:
-    """Newcombe's (1998) interval for a difference of unpaired proportions, from their Wilsons.
+    r"""Newcombe's (1998) interval for a difference of unpaired proportions, from their Wilsons.
+
+    With rates :math:`p` and Wilson limits :math:`(l, u)`, it runs from
+
+    .. math::
+        p_a - p_b - \sqrt{(p_a - l_a)^2 + (u_b - p_b)^2} \quad\text{to}\quad
+        p_a - p_b + \sqrt{(u_a - p_a)^2 + (p_b - l_b)^2}
+
+    Parameters
+    ----------
+    a, b
+        The `wilson` interval of each proportion, at the same level.
+
+    Returns
+    -------
+    Interval
+        The rate of ``a`` less that of ``b`` as ``estimate``, its ``se``, and the limits ``lower``
+        and ``upper``.
+
+    References
+    ----------
+    Newcombe (1998). Interval estimation for the difference between independent proportions:
+    comparison of eleven methods. Statistics in Medicine 17, 873-890.
 
     Examples
     --------

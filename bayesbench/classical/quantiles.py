@@ -1,4 +1,10 @@
-"""Intervals for a quantile of weighted data."""
+"""Intervals for a quantile of weighted data.
+
+References
+----------
+Woodruff (1952). Confidence intervals for medians and other position measures. Journal of the
+American Statistical Association 47, 635-646.
+"""
 
 from dataclasses import dataclass
 
@@ -23,8 +29,8 @@ class WeightedSample:
     def woodruff(self, share: float, trials: float, level: float) -> Interval:
         """Woodruff's (1952) interval: limits for the share below, read off the sample.
 
-        We take Wilson's limits, at ``trials``, where he took normal ones. Where the values are
-        too few to bound the quantile, the limit is 0 or infinite.
+        His limits for the share are symmetric. Taking Wilson's, at ``trials``, is our own change.
+        Where the values are too few to bound the quantile, the limit is 0 or infinite.
         """
         values, below = self.values, self.weights.cumsum()
         low, high = wilson_limits(share, trials, level)

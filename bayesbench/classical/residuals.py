@@ -21,7 +21,7 @@ class Shape:
 
     @property
     def clear_kurtosis(self) -> float:
-        """The excess kurtosis if it is beyond chance, and otherwise 0."""
+        """The excess kurtosis if it is beyond chance, by our own cut of 2.5 SDs; otherwise 0."""
         return self.kurtosis if self.kurtosis > 2.5 * self.kurtosis_sd else 0.0
 
 
@@ -86,10 +86,13 @@ class Residuals:
         return float(special.fdtrc(between_df, within_df, ratio))
 
     def clustered(self, scaled_se: Floats) -> tuple[float, float]:
-        """The variance of a weighted average with seeds as the independent units, and its df.
+        r"""The variance of a weighted average with seeds as the independent units, and its df.
 
         ``scaled_se`` is each scenario's weight times its standard error. In a balanced study
         this is the t interval on each replicate's weighted average.
+
+        The degrees of freedom are our own rule, :math:`(\sum h_r)^2 / \sum h_r^2 - 1`, where
+        :math:`h_r` is seed :math:`r`'s part of the variance if scenarios were independent.
         """
         if not (unit := float(np.abs(scaled_se * self.count).max())):
             return 0.0, 1.0

@@ -1,4 +1,13 @@
-"""Claims about many methods at once, from simulated errors with the right correlations."""
+"""Claims about many methods at once, from simulated errors with the right correlations.
+
+References
+----------
+Andrews, Kitagawa and McCloskey (2024). Inference on winners. Quarterly Journal of Economics 139,
+305-358.
+
+Mogstad, Romano, Shaikh and Wilhelm (2024). Inference for ranks with applications to mobility across
+neighbourhoods and academic achievement across countries. Review of Economic Studies 91, 476-518.
+"""
 
 from dataclasses import dataclass
 
@@ -21,12 +30,13 @@ class MaxT:
         """For each simulation and method, the largest standardised lead of another over it."""
         precision = np.divide(1, self.se, out=np.zeros_like(self.se), where=self.se > 0)
         if rivals is not None:
-            precision *= rivals
+            precision = np.where(rivals, precision, 0.0)
         columns = np.ascontiguousarray(self.errors.T)
         gaps = np.empty_like(columns)
         leads = np.zeros_like(columns)
         for i in range(len(columns) - 1):
-            # Each pair's gap is one method's lead and, negated, the other's.
+            # Each pair's gap is one method's lead and, negated, the other's. Working in place
+            # saves a third of the time, which is milliseconds with dozens of methods.
             later = np.subtract(columns[i + 1 :], columns[i], out=gaps[i + 1 :])
             later *= precision[i, i + 1 :, None]
             np.maximum(leads[i], later.max(axis=0), out=leads[i])
@@ -50,6 +60,9 @@ def hybrid_winner(
     This is the hybrid of Andrews, Kitagawa and McCloskey (2024). Given the other estimates, the
     winner's is a truncated normal; a simultaneous interval, at a tenth of the error rate, keeps
     near ties from making the result endless. ``largest_z`` simulates the largest absolute error.
+
+    Two changes are our own: the standard error is stretched by the ratio of the t quantile to the
+    normal one, and the limits always include the plain estimate.
     """
     winner = int(gains.argmax())
     estimate, se = float(gains[winner]), float(np.sqrt(covariance[winner, winner]))

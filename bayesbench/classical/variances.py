@@ -1,4 +1,14 @@
-"""The sampling variance of a weighted mean over scenarios, and the sample size that it is worth."""
+"""The sampling variance of a weighted mean over scenarios, and the sample size that it is worth.
+
+References
+----------
+Kish (1965). Survey Sampling. Wiley.
+
+Korn and Graubard (1998). Confidence intervals for proportions with small expected number of
+positive counts estimated from survey data. Survey Methodology 24, 193-201.
+
+Nadeau and Bengio (2003). Inference for the generalization error. Machine Learning 52, 239-281.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -68,7 +78,10 @@ def effective_count(count: ArrayLike, test_share: float | None) -> Floats:
 
 
 def nominal_trials(weights: Floats, counts: Floats) -> float:
-    r"""Kish's effective sample size of a weighted design, :math:`1 / \sum (w_s^2 / R_s)`."""
+    r"""Kish's effective sample size of a weighted design, :math:`1 / \sum (w_s^2 / R_s)`.
+
+    It is his :math:`(\sum a_i)^2 / \sum a_i^2`, with a weight of :math:`w_s / R_s` on each trial.
+    """
     return float(1 / (weights**2 / counts).sum())
 
 
@@ -77,9 +90,11 @@ def effective_trials(variance: SamplingVariance, counts: Floats, one_trial: floa
 
     .. math:: \min\left(n, (\sigma^2 / V + 1) \, t_{n-1}^2 / t_\nu^2\right)
 
-    ``one_trial`` is :math:`\sigma^2`. The ratio of 95% quantiles is Korn and Graubard's (1998)
-    allowance for a variance :math:`V` with few degrees of freedom. The 1 is ours: it undoes the
-    :math:`n - 1` in :math:`V`, so that a simple random sample gets its own size.
+    ``one_trial`` is :math:`\sigma^2`. The ratio of quantiles is Korn and Graubard's (1998)
+    allowance for a variance :math:`V` with few degrees of freedom. Three things are our own. The
+    quantiles are at 95% whatever the interval's level; :math:`n` is Kish's size, not the number of
+    trials; and the 1 undoes the :math:`n - 1` in :math:`V`, so that a simple random sample gets
+    its own size.
     """
     nominal = nominal_trials(variance.weights, counts)
     if len(counts) == 1 or not variance.value > 0:
