@@ -108,7 +108,7 @@ def satterthwaite(variances: ArrayLike, df: ArrayLike) -> Floats:
     """
     terms = np.asarray(variances, dtype=float)
     if len(terms) == 1:  # exactly, without the rounding of two reciprocals
-        return np.asarray(np.broadcast_to(df, terms.shape)[0], dtype=float)
+        return np.asarray(np.asarray(df, dtype=float)[0])
     total = terms.sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         combined = 1 / np.where(terms > 0, (terms / total) ** 2 / df, 0.0).sum(axis=0)

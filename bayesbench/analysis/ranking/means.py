@@ -144,14 +144,13 @@ class MethodMeans:
     def loadings(self) -> Floats:
         """The estimates' errors are these rows times independent noise."""
         own = [procedure(_MATCHED_LEVEL) for procedure in self.own]
-        pairs = [self._widened(pair.spread, pair.df) for pair in self.pairwise]
-        return joint.loadings(
-            np.array([self._widened(_spread(x), x.df) for x in own]), self.square(pairs)
-        )
+        own_se = self._widened([_spread(x) for x in own], [x.df for x in own])
+        pair_se = self._widened([x.spread for x in self.pairwise], [x.df for x in self.pairwise])
+        return joint.loadings(own_se, self.square(pair_se))
 
-    def _widened(self, spread: float, df: float) -> float:
-        """The scale at which the joint t is as wide as a t with this ``df``."""
-        return spread * float(critical(_MATCHED_LEVEL, df) / critical(_MATCHED_LEVEL, self.df))
+    def _widened(self, spreads: list[float], df: list[float]) -> Floats:
+        """The scales at which the joint t is as wide as t's with these ``df``."""
+        return spreads * (critical(_MATCHED_LEVEL, df) / critical(_MATCHED_LEVEL, self.df))
 
     @cached_property
     def df(self) -> float:
