@@ -15,6 +15,7 @@ CANDIDATES = 2_000
 # A formula may come from a shared file, and expanding one takes exponential time.
 FORMULA_LENGTH = 2_000
 FORMULA_TERMS = 2_000
+FORMULA_PRODUCTS = 50_000
 EXPRESSION_DEPTH = 50
 INTERACTION_ORDER = 8
 SPLINE_DEGREE = 30

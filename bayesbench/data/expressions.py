@@ -23,7 +23,6 @@ Learned = dict[int, dict[str, Any]]
 _Step = Callable[[pd.DataFrame, Learned], Any]
 
 _ARITHMETIC: dict[type, Callable[..., Any]] = {
-    ast.Add: np.add,
     ast.Sub: np.subtract,
     ast.Mult: np.multiply,
     ast.Div: np.divide,
@@ -32,6 +31,8 @@ _ARITHMETIC: dict[type, Callable[..., Any]] = {
     ast.Pow: np.power,
     ast.UAdd: np.positive,
     ast.USub: np.negative,
+}
+_LOGIC: dict[type, Callable[..., Any]] = {
     ast.BitAnd: np.logical_and,
     ast.BitOr: np.logical_or,
     ast.BitXor: np.logical_xor,
@@ -74,11 +75,14 @@ class Expression:
     ----------
     columns
         The names of the columns that it reads.
+    longest_list
+        The length of the longest list among its arguments, such as ``levels``.
     """
 
     def __init__(self, text: str) -> None:
         self.text = text
         self.columns: set[str] = set()
+        self.longest_list = 0
         self._quoted: dict[str, str] = {}
         self._transforms = 0
         source = _STRING_OR_NAME.sub(self._placeholder, text)
@@ -123,21 +127,30 @@ class Expression:
                 return lambda settings, _: settings[column]
             case ast.Constant(int() | float() | str() as value):
                 return lambda *_: value
-            case ast.UnaryOp(sign, operand) if type(sign) in _ARITHMETIC:
-                return self._on_numbers(_ARITHMETIC[type(sign)], operand)
-            case ast.BinOp(left, sign, right) if type(sign) in _ARITHMETIC:
-                return self._on_numbers(_ARITHMETIC[type(sign)], left, right)
+            case ast.UnaryOp(sign, operand):
+                return self._operation(type(sign), operand)
+            case ast.BinOp(left, sign, right):
+                return self._operation(type(sign), left, right)
             case ast.Compare(left, [sign], [right]) if type(sign) in _COMPARISONS:
-                compare = _COMPARISONS[type(sign)]
-                first, second = self._translate(left), self._translate(right)
-                return lambda *given: compare(first(*given), second(*given))
+                return self._applied(_COMPARISONS[type(sign)], _column, left, right)
             case ast.Call(function, [subject, *arguments], keywords):
                 return self._call(_dotted(function), subject, arguments, keywords)
         raise self._refusal()
 
-    def _on_numbers(self, function: Callable[..., Any], *operands: ast.expr) -> _Step:
+    def _operation(self, sign: type, *operands: ast.expr) -> _Step:
+        if sign is ast.Add:
+            return self._applied(_add, _column, *operands)
+        if sign in _ARITHMETIC:
+            return self._applied(_ARITHMETIC[sign], _numbers, *operands)
+        if sign in _LOGIC:
+            return self._applied(_LOGIC[sign], _conditions, *operands)
+        raise self._refusal()
+
+    def _applied(
+        self, function: Callable[..., Any], read: Callable[[Any], Any], *operands: ast.expr
+    ) -> _Step:
         steps = [self._translate(operand) for operand in operands]
-        return lambda *given: function(*(_numbers(step(*given)) for step in steps))
+        return lambda *given: function(*(read(step(*given)) for step in steps))
 
     def _call(
         self, name: str, subject: ast.expr, arguments: list[ast.expr], keywords: list[ast.keyword]
@@ -146,7 +159,7 @@ class Expression:
             if name == "I":
                 return self._translate(subject)
             if name in _ELEMENTWISE:
-                return self._on_numbers(_ELEMENTWISE[name], subject)
+                return self._applied(_ELEMENTWISE[name], _numbers, subject)
         if name != "C" and name not in _LEARNING:
             raise self._refusal()
         function = _LEARNING.get(name, transforms.C)
@@ -183,7 +196,8 @@ class Expression:
                 return value
             case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)):
                 return -value
-            case ast.List(items):
+            case ast.List(items) | ast.Tuple(items):
+                self.longest_list = max(self.longest_list, len(items))
                 return [self._literal(item) for item in items]
             case ast.Attribute() if _dotted(node) in _CODINGS:
                 return _CODINGS[_dotted(node)]
@@ -220,3 +234,16 @@ def _numbers(values: Any) -> Any:
     if array.dtype.kind not in "biuf" and not isinstance(values, int):
         raise ValueError("arithmetic needs numbers, but this is text.")
     return array.astype(float)
+
+
+def _conditions(values: Any) -> Any:
+    if not np.isin(numbers := _numbers(values), (0, 1)).all():
+        raise ValueError("&, |, ^ and ~ join conditions, such as (n > 30). Write a power as **.")
+    return numbers
+
+
+def _add(left: Any, right: Any) -> Any:
+    """Add numbers, or join texts."""
+    if all(np.asarray(x).dtype.kind in "OUT" and not isinstance(x, int) for x in (left, right)):
+        return left + right
+    return _numbers(left) + _numbers(right)

@@ -34,8 +34,9 @@ class Formula:
         self.text = text
         _require_small("characters", len(text), limits.FORMULA_LENGTH)
         with self._explained():
-            expansion = _expansion(DefaultFormulaParser().get_ast(text))
-        _require_small("terms", expansion, limits.FORMULA_TERMS)
+            terms, products = _expansion(DefaultFormulaParser().get_ast(text))
+        _require_small("terms", terms, limits.FORMULA_TERMS)
+        _require_small("products to multiply out", products, limits.FORMULA_PRODUCTS)
         with self._explained():
             parsed = formulaic.Formula(text)
         if not isinstance(parsed, formulaic.SimpleFormula) or "1" not in map(str, parsed):
@@ -83,6 +84,8 @@ class Formula:
         learned: dict[str, Learned] = {}
         values = self._values(settings, learned)
         widths = {name: _width(x) for name, x in values.items()}
+        for name, expression in self._expressions.items():  # declared levels become columns too
+            widths[name] = max(widths[name], expression.longest_list)
         columns = sum(
             math.prod(widths.get(factor.expr, 1) for factor in term.factors) for term in self._terms
         )
@@ -146,23 +149,27 @@ def _require_small(what: str, count: float, most: int) -> None:
         )
 
 
-def _expansion(node: Any) -> float:
-    """A bound on the terms that expanding this part of a formula visits, found without doing so."""
+def _expansion(node: Any) -> tuple[float, float]:
+    """Bound the terms that part of a formula gives, and the products formed on the way to them."""
     if not isinstance(node, ASTNode):
-        return 1
-    sizes = [_expansion(argument) for argument in node.args]
+        return 1, 0
+    sizes, earlier = zip(*map(_expansion, node.args), strict=True)
+    if math.inf in sizes:
+        return math.inf, math.inf
     match node.operator.symbol:
         case "*":
-            size = sum(sizes) + math.prod(sizes)
+            terms = products = sum(sizes) + math.prod(sizes)
         case ":":
-            size = math.prod(sizes)
+            terms = products = math.prod(sizes)
         case "**" | "^":
-            power = str(node.args[1])
-            small = power.isdecimal() and int(power) <= limits.INTERACTION_ORDER
-            size = sizes[0] ** int(power) + sum(sizes) if small else math.inf
+            if not str(node.args[1]).isdecimal():
+                raise ValueError("The power of a sum of terms must be a whole number.")
+            power = int(str(node.args[1]))
+            terms = sum(math.comb(sizes[0], k + 1) for k in range(min(power, sizes[0])))
+            products = sizes[0] ** power if power <= limits.INTERACTION_ORDER else math.inf
         case _:
-            size = sum(sizes)
-    return size if size <= limits.FORMULA_TERMS else math.inf
+            terms, products = sum(sizes), 0
+    return terms if terms <= limits.FORMULA_TERMS else math.inf, products + sum(earlier)
 
 
 def _width(values: Any) -> int:
@@ -173,5 +180,5 @@ def _width(values: Any) -> int:
         return int(np.shape(values)[1])
     marked = getattr(values, "__formulaic_metadata__", None)
     if (marked and marked.kind.value == "categorical") or np.asarray(values).dtype.kind in "OUT":
-        return len(set(values))
+        return max(len(set(values)), 2)  # one level takes as long to code as two
     return 1

@@ -86,6 +86,8 @@ def watched():
         "C(kind, contr.sum) + C(n, contr.poly) + C(n // 100, contr.helmert)",
         "C(kind, levels=['z', 'x', 'y']) + I((n > 30) & (kind != 'x'))",
         "bs(n, knots=[30, 90], degree=2) + 2:p",
+        "I(kind + '!' + kind) + bs(n, knots=(30, 90))",
+        "(n + p + log(n) + log(p) + I(n / p)) ** 5",
     ],
 )
 def test_matrices_and_names_are_formulaics(text):
@@ -122,7 +124,19 @@ def test_any_column_name_can_be_used(name):
         (" * ".join(f"I(n + {k})" for k in range(16)), "over 2,000 terms"),
         (":".join(f"C(n + {k})" for k in range(16)), "over 8 factors"),
         (":".join(f"C(n + {k})" for k in range(8)), "over 2,000 columns"),
-        ("(n + errors) ** 99", "over 2,000 terms"),
+        (":".join(f"C(n + {k}, levels={[*range(40)]})" for k in range(4)), "over 2,000 columns"),
+        (
+            " + ".join(
+                f"C(n < -{k}):C(n < 0):C(n < 1):C(n < 2):C(n < 3):C(n < 4)" for k in range(32)
+            ),
+            "over 2,000 columns",
+        ),
+        ("(n + errors) ** 99", "over 50,000 products"),
+        ("(a + b + c + d + e + f + g + h) ** 8", "over 50,000 products"),
+        ("(n + errors) ** n", "whole number"),
+        ("I(n ^ 2)", r"Write a power as \*\*"),
+        ("I(n & 1)", "join conditions"),
+        ("I(errors + 1)", "needs numbers"),
         (" + ".join(f"I(n + {k})" for k in range(3000)), "over 2,000 characters"),
         (f"I({'-' * 1900}n)", "nested too deeply"),
         (f"I({'n + ' * 60}n)", "nested too deeply"),
