@@ -1,7 +1,6 @@
 """A calibrated cutoff."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -9,7 +8,7 @@ import pandas as pd
 from bayesbench.analysis.calibration import nulls as inputs
 from bayesbench.analysis.calibration.record import CalibrationRecord
 from bayesbench.analysis.calibration.selection import Selection
-from bayesbench.api.result import USUAL_LEVELS, Plottable
+from bayesbench.api.result import Plottable, at_usual_levels
 from bayesbench.base import checks, limits
 from bayesbench.base.options import CutoffRule, RejectSide
 
@@ -185,7 +184,7 @@ class Calibration(Plottable[CalibrationRecord]):
         return self._record.power(statistics, level)
 
     def _usual_questions(self) -> Iterator[Callable[[], object]]:
-        yield from (partial(self.summary, level) for level in USUAL_LEVELS)
+        yield from at_usual_levels(self.summary, self.to_text)
         yield from (self.rates, self.uncertainty, self.undecided, self.monotonicity)
         yield from (self.runs_needed, self.validate, self.power, self._record.p_within)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -14,7 +13,7 @@ from bayesbench.analysis.planning.options import PlanOptions
 from bayesbench.analysis.sensitivity.power_scaling import power_scaling
 from bayesbench.analysis.sensitivity.tipping import Groups
 from bayesbench.api.plan import Plan
-from bayesbench.api.result import USUAL_LEVELS, Plottable, Sampled
+from bayesbench.api.result import Plottable, Sampled, at_usual_levels
 from bayesbench.api.sensitivity import Sensitivity
 from bayesbench.base.arrays import Label
 from bayesbench.base.options import PlanTarget
@@ -412,6 +411,6 @@ class Comparison(Plottable[Fit], Sampled):
         return self._record.to_pymc()
 
     def _usual_questions(self) -> Iterator[Callable[[], object]]:
-        yield from (partial(self.summary, level) for level in USUAL_LEVELS)
+        yield from at_usual_levels(self.summary, self.to_text)
         yield from (self.scenarios, self.heterogeneity, self.convergence, self.diagnostics)
         yield from (self.coefficients, self.explained)

@@ -1,13 +1,12 @@
 """From a simulation's raw estimates to its table of performance measures."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import Literal
 
 import pandas as pd
 
 from bayesbench.analysis.performance.record import PerformanceRecord, Roles
-from bayesbench.api.result import USUAL_LEVELS, Plottable
+from bayesbench.api.result import Plottable, at_usual_levels
 from bayesbench.api.study import Study
 from bayesbench.base.arrays import Label
 from bayesbench.base.options import MeasureName
@@ -80,7 +79,7 @@ class Performance(Plottable[PerformanceRecord]):
         return Study._of(self._record.scores(measure))
 
     def _usual_questions(self) -> Iterator[Callable[[], object]]:
-        yield from (partial(self.summary, level=level) for level in USUAL_LEVELS)
+        yield from at_usual_levels(self.summary)
 
 
 def performance(

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from bayesbench.analysis.ranking import questions, sensitivity, summary
 from bayesbench.analysis.ranking.fit import RankingFit
 from bayesbench.analysis.sensitivity.tipping import Groups
-from bayesbench.api.result import USUAL_LEVELS, Plottable, Sampled
+from bayesbench.api.result import Plottable, Sampled, at_usual_levels
 from bayesbench.api.sensitivity import Sensitivity
 from bayesbench.base.arrays import Floats, Label
 from bayesbench.base.options import (
@@ -423,6 +423,6 @@ class Ranking(Plottable[RankingFit], Sampled):
         return sensitivity.tipping_points(self._record, groups)
 
     def _usual_questions(self) -> Iterator[Callable[[], object]]:
-        yield from (partial(self.summary, level) for level in USUAL_LEVELS)
+        yield from at_usual_levels(self.summary, self.to_text)
         yield from (partial(self.wins, unit) for unit in get_args(ContestUnit))
         yield from (self.contrasts, self.winner, self.rank_probabilities, self.costs, self.pareto)

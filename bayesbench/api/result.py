@@ -4,7 +4,8 @@ import contextlib
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import FrozenInstanceError
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import pandas as pd
@@ -22,15 +23,24 @@ if TYPE_CHECKING:
 
 Path = str | os.PathLike[str]
 Kind = TypeVar("Kind", bound=Record)
-# The levels at which a summary is saved, whether or not it was asked for.
-USUAL_LEVELS = (0.8, 0.9, 0.95, 0.99)
+# The levels at which a summary and its text are saved, whether or not they were asked for.
+_USUAL_LEVELS = (0.8, 0.9, 0.95, 0.99)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Result(ABC, Generic[Kind]):
     """A finished analysis."""
 
     _record: Kind
+
+    def __init__(self, record: Kind) -> None:
+        object.__setattr__(self, "_record", record)
+
+    # A frozen dataclass would protect its own fields only, and let subclasses take new ones.
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"A result cannot be changed, so '{name}' cannot be set.")
+
+    def __delattr__(self, name: str) -> None:
+        raise FrozenInstanceError(f"A result cannot be changed, so '{name}' cannot be deleted.")
 
     @abstractmethod
     def summary(self) -> pd.DataFrame:
@@ -164,15 +174,23 @@ class Result(ABC, Generic[Kind]):
         """
         from bayesbench.output.storage import netcdf  # xarray is slow to import
 
+        figures = self._record.figures
+        figures.keep()
         for ask in (self.to_text, self.methods_paragraph, *self._usual_questions()):
             # Whatever keeps a question from being answered must not cost the user the file.
             with contextlib.suppress(ValueError):
                 ask()
+            figures.keep()
         netcdf.save(self._record, self.posterior if isinstance(self, Sampled) else None, path)
 
     def _usual_questions(self) -> Iterator[Callable[[], object]]:
         """The figures that every saved file holds: those that need no long computation."""
         yield self.summary
+
+
+def at_usual_levels(*questions: Callable[..., object]) -> Iterator[Callable[[], object]]:
+    """Each question at each level that is saved unasked."""
+    return (partial(ask, level=level) for ask in questions for level in _USUAL_LEVELS)
 
 
 class Plottable(Result[Kind]):

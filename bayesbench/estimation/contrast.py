@@ -48,7 +48,7 @@ class Contrast(Estimate):
         cls, runs: Runs, scale: Scale = DIFFERENCE, binary: bool | None = None
     ) -> "Contrast":
         """Contrast the two columns of ``runs``; by default, 0/1 scores are recognised."""
-        binary = runs.binary and scale.linear if binary is None else binary
+        binary = scale.has_outcomes(runs) if binary is None else binary
         design = runs.design
         outcome: Outcome
         if design.paired:

@@ -127,7 +127,7 @@ class Estimate:
 
 def own_means(runs: Runs, scale: Scale) -> list[Estimate]:
     """Each method's own mean."""
-    linearised, binary = scale.linearised(runs), runs.binary and scale.linear
+    linearised, binary = scale.linearised(runs), scale.has_outcomes(runs)
     series = [
         ReplicateSeries.of(linearised.select([j]), runs.design.shared_seeds, events=binary).widened(
             scale.hidden_variance(runs, [j])

@@ -51,7 +51,7 @@ class CompareOptions:
 
     def contrast(self, runs: Runs) -> Contrast:
         """Contrast two methods on the requested scale, under the requested likelihood."""
-        outcomes = self.scale.linear and runs.binary
+        outcomes = self.scale.has_outcomes(runs)
         likelihood = self.likelihood(outcomes)
         if likelihood.of_outcomes and not outcomes:
             raise NotApplicableError(

@@ -10,7 +10,7 @@ import functools
 import inspect
 import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -25,6 +25,8 @@ THIS_RELEASE = f"bayesbench {__version__}"
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "pymc", "nutpie")
 # A loop over levels must not fill the memory, or the file.
 _MOST_REMEMBERED = 100
+# A question that lists more values than this, such as a whole new simulation, is not remembered.
+_LONGEST_ARGUMENT = 1_000
 
 
 class Figure(NamedTuple):
@@ -42,7 +44,7 @@ def software() -> str:
 
 @dataclass(eq=False)
 class Figures:
-    """By question: the figures that came from a file, and the latest ones given since."""
+    """By question: the figures that a file holds, and the latest ones given since."""
 
     software: str = field(default_factory=software)
     saved: dict[str, Figure] = field(default_factory=dict)
@@ -56,6 +58,10 @@ class Figures:
     def restore(self, software: str, saved: Mapping[str, Figure]) -> None:
         """Take on what a file holds."""
         self.software, self.saved, self.given = software, dict(saved), {}
+
+    def keep(self) -> None:
+        """Treat the figures given so far as saved, so that later ones cannot displace them."""
+        self.saved, self.given = self.given | self.saved, {}
 
     def answer(self, question: str | None, compute: Callable[[], Any]) -> Any:
         """Give the saved figure if there is one, and otherwise compute it and remember it."""
@@ -79,7 +85,7 @@ class Record:
 
 
 def question(name: str, /, **arguments: Any) -> str | None:
-    """Spell a question as saved files do, or give None if an argument is more than a plain value.
+    """Spell a question as saved files do, or give None if an argument cannot be spelt briefly.
 
     Arguments that are None are left out, so an option added later with that default leaves the
     spelling of earlier questions alone.
@@ -95,14 +101,18 @@ def question(name: str, /, **arguments: Any) -> str | None:
     return f"{name}({', '.join(spelt)})"
 
 
-def _plain(value: object) -> object:
+def _plain(value: Any) -> object:
     match value:
         case np.number() | np.bool_():
             return value.item()
-        case str() | int() | float():
+        case None | str() | int() | float():
             return value
-        case list() | tuple():
+        case Sized() if len(value) > _LONGEST_ARGUMENT:
+            pass
+        case list() | tuple() | range() | np.ndarray():
             return [_plain(item) for item in value]
+        case Mapping() | pd.Series() | pd.DataFrame():
+            return {"items": _plain(list(value.items()))}
     raise TypeError
 
 

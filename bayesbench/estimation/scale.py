@@ -66,6 +66,10 @@ class Scale:
         outside="not finite",
     )
 
+    def has_outcomes(self, runs: Runs) -> bool:
+        """Whether the scores are 0/1 outcomes, and still are on this scale."""
+        return self.linear and runs.binary
+
     def link(self, mean: Any) -> Any:
         """From a mean score to the working scale."""
         return mean

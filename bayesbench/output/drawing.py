@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from bayesbench.base import checks
 from bayesbench.estimation.record import Record
 from bayesbench.output import views
-from bayesbench.output.plots.style import Canvas, finish
+from bayesbench.output.plots.style import Canvas, finish, footnote
 
 
 def _draw(result: Record, kind: str | None, canvas: Canvas, **options: Any) -> Axes:
@@ -16,7 +16,10 @@ def _draw(result: Record, kind: str | None, canvas: Canvas, **options: Any) -> A
     kind = next(iter(kinds)) if kind is None else kind
     if kind not in kinds:
         raise checks.unknown("kind of plot", kind, kinds)
-    return finish(kinds[kind](result, canvas, **options))
+    ax = finish(kinds[kind](result, canvas, **options))
+    if views.recomputes(result):
+        footnote(ax, views.plot_credit(result))
+    return ax
 
 
 def draw(result: Record, kind: str | None, ax: Axes | None, **options: Any) -> Axes:

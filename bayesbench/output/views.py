@@ -2,7 +2,7 @@
 
 import functools
 import importlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,15 +81,22 @@ def methods_paragraph(record: Record, **options: Any) -> str:
     return recorded("methods_paragraph")(text)(record, **options)
 
 
-def _provenance(record: Record) -> list[str]:
-    """For words that are written anew about another release's result: who computed what."""
-    made_by = record.figures.made_by
-    if made_by == THIS_RELEASE or not VIEWS[type(record)].computes:
-        return []
-    return [
-        f"This result was made by {made_by}. Figures that its file does not hold were recomputed "
-        f"by {THIS_RELEASE}, from the saved scores and draws."
-    ]
+def recomputes(record: Record) -> bool:
+    """Whether showing a record anew may add this release's figures to another's."""
+    return record.figures.made_by != THIS_RELEASE and VIEWS[type(record)].computes
+
+
+def _provenance(record: Record) -> Iterator[str]:
+    if recomputes(record):
+        yield (
+            f"This result was made by {record.figures.made_by}. Figures that its file does not "
+            f"hold were recomputed by {THIS_RELEASE}, from the saved scores and draws."
+        )
+
+
+def plot_credit(record: Record) -> str:
+    """The same, short enough to stand under a plot."""
+    return f"Fitted by {record.figures.made_by}; redrawn by {THIS_RELEASE}."
 
 
 def plots(record: Record) -> Mapping[str, Callable[..., Any]]:

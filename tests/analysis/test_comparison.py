@@ -157,8 +157,11 @@ def test_a_drawn_seed_is_recorded_and_results_are_immutable():
     fit = study.compare("A", "B")
     assert study.compare("A", "B", seed=fit.seed).posterior.equals(fit.posterior)
     assert dict(fit.posterior.sizes) == {"chain": 4, "draw": 1000, "scenario": 8}
+    for name in ("_record", "summary", "anything"):
+        with pytest.raises(dataclasses.FrozenInstanceError):
+            setattr(fit, name, None)
     with pytest.raises(dataclasses.FrozenInstanceError):
-        fit._record = None
+        del fit._record
     with pytest.raises(ValueError, match="read-only"):
         fit.posterior["fixed"].to_numpy()[:] = 0
 

@@ -51,6 +51,11 @@ def jobs(frame, folder):
     def measured():
         return bb.performance(frame, estimate="estimate", truth=0, se="se", **KEYS)
 
+    def unsaved(result):
+        """A first save computes the usual tables; a second would only write them."""
+        result._record.figures.restore(result.versions, {})
+        return result
+
     def drawn(result):
         return lambda: drawing.figure(result._record).savefig(folder / "plot.png")
 
@@ -131,7 +136,7 @@ def jobs(frame, folder):
         "plot a comparison": drawn(fit),
         "plot a ranking": drawn(ranking),
         "to_latex": ranking.to_latex,
-        "save": lambda: fit.save(folder / "again.nc"),
+        "save": lambda: unsaved(fit).save(folder / "again.nc"),
         "load": lambda: bb.load(folder / "fit.nc"),
         "report": lambda: plain.report(folder / "report.html", seed=1),
     }

@@ -91,7 +91,8 @@ def test_a_later_release_shows_the_figures_that_were_saved(tmp_path, monkeypatch
         (fit, ["summary", "scenarios", "coefficients", "diagnostics", "to_csv"]),
         (ranking, ["summary", "contrasts", "winner", "costs"]),
     ]
-    fit.summary(0.7), fit.bootstrap(100)
+    new, cuts = pd.DataFrame({"errors": ["heavy"]}), np.array([0.01, 0.1])
+    fit.summary(0.7), fit.bootstrap(100), fit.predict(new), ranking.profile(cuts, resamples=100)
     for i, (result, _) in enumerate(unasked):
         result.save(tmp_path / f"{i}.nc")
 
@@ -99,6 +100,8 @@ def test_a_later_release_shows_the_figures_that_were_saved(tmp_path, monkeypatch
         texts = [(str(x), x.to_markdown(), x.methods_paragraph()) for x in results]
         first = results[0]
         asked = [first.summary(0.7), first.summary(level=0.9), first.bootstrap(resamples=100)]
+        asked += [first.predict(new), results[1].profile(cuts, resamples=100)]
+        asked += [first.to_text(level=0.8), results[1].summary(margin=0.01)]
         tables = [
             getattr(x, name)()
             for x, (_, names) in zip(results, unasked, strict=True)
@@ -110,7 +113,28 @@ def test_a_later_release_shows_the_figures_that_were_saved(tmp_path, monkeypatch
     before = figures([fit, ranking])
     later_release(monkeypatch)
     assert figures([bb.load(tmp_path / f"{i}.nc") for i in range(2)]) == before
-    assert fit.summary().to_csv() not in before[1]  # the new rule does change a fresh answer
+    fresh = study.compare("huber", "ols", factors="errors", draws=100, seed=1)
+    assert fresh.summary().to_csv() not in before[1]  # the new rule does change a fresh answer
+
+
+def test_some_measures_of_a_saved_table_are_its_rows(results, tmp_path, monkeypatch):
+    back = reloaded(results["performance"], tmp_path)
+    expected = back._record._summary(["mse", "bias"], 0.9)
+    later_release(monkeypatch)
+    assert_same(bb.load(tmp_path / "result.nc").summary(["mse", "bias"], level=0.9), expected)
+
+
+def test_later_questions_do_not_displace_an_answer_that_was_saved(tmp_path, monkeypatch):
+    fit = study_from(SCORES).compare("A", "B", draws=50, seed=1)
+    expected = fit.bootstrap(100)
+    fit.save(tmp_path / "first.nc")
+    for level in np.linspace(0.5, 0.6, 110):
+        fit.summary(level)
+    fit.save(tmp_path / "second.nc")
+    later_release(monkeypatch)
+    again = bb.load(tmp_path / "second.nc").bootstrap(100)
+    assert_same(again, expected)
+    assert again.attrs == {}
 
 
 def test_a_figure_computed_later_names_its_release_and_is_then_kept(tmp_path, monkeypatch):
@@ -128,6 +152,9 @@ def test_a_figure_computed_later_names_its_release_and_is_then_kept(tmp_path, mo
         )
         assert said in words(back.to_text(level=0.7))
         assert said in back.methods_paragraph(level=0.7)
+        assert "Recomputed by bayesbench 9.0" in str(reloaded(bb.Table(later), tmp_path))
+        (credit,) = drawing.figure(back._record).axes[0].texts
+        assert credit.get_text().endswith("redrawn by bayesbench 9.0.")
         back.save(tmp_path / "again.nc")
     again = bb.load(tmp_path / "again.nc").summary(0.7)
     assert_same(again, later)
@@ -201,6 +228,33 @@ def test_any_table_keeps_its_index_and_types(tmp_path):
     )
     for table in (frame, frame.iloc[:0], frame.set_index(["size", "count"]), frame[["limit"] * 2]):
         assert_same(reloaded(bb.Table(table), tmp_path).summary(), table)
+
+
+@pytest.mark.parametrize("kind", ["float16", "float32", "longdouble", "int8", "Float32"])
+def test_columns_of_any_number_type_are_saved(kind, tmp_path):
+    table = SCORES.astype({"score": kind, "scenario": kind})
+    fit = study_from(table).compare("A", "B", draws=50, seed=1)
+    assert_same(reloaded(fit, tmp_path).summary(0.7), fit.summary(0.7))
+    back = reloaded(bb.Table(table), tmp_path).summary()
+    assert_frame_equal(back, table, check_dtype=kind != "longdouble")
+
+
+def test_lists_in_a_table_are_saved_as_their_text(tmp_path):
+    table = bb.Table(pd.DataFrame({"cell": [[1, 2], {"a": 1}, 3]}))
+    assert reloaded(table, tmp_path).summary()["cell"].tolist() == ["[1, 2]", "{'a': 1}", 3]
+
+
+@pytest.mark.parametrize("kind", ["object", "category"])
+def test_replicates_that_only_other_methods_ran_are_not_named(kind, tmp_path):
+    table = SCORES.assign(replicate=SCORES["replicate"].map("run {}".format))
+    other = table.query("method == 'A'").assign(
+        method="C", replicate=table["replicate"] + " secret"
+    )
+    table = pd.concat([table, other]).astype({"replicate": kind})
+    fit = study_from(table, shared_seeds=True).compare("A", "B", draws=50, seed=1)
+    back = reloaded(fit, tmp_path)
+    assert b"secret" not in (tmp_path / "result.nc").read_bytes()
+    assert_same(back.bootstrap(100), fit.bootstrap(100))
 
 
 def test_results_pickle_and_outlive_their_executor(results):

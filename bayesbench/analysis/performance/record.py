@@ -12,12 +12,12 @@ from bayesbench.base import checks
 from bayesbench.base.arrays import Flags, Floats, Label
 from bayesbench.base.caching import cached_property
 from bayesbench.base.checks import NotApplicableError
-from bayesbench.classical.interval import t_limits
-from bayesbench.classical.proportions import wilson_limits
 from bayesbench.data.columns import column, numbers
 from bayesbench.data.matching import failure_counts, match
+from bayesbench.data.moments import Moments
 from bayesbench.data.table import ScoreTable
-from bayesbench.estimation.record import Record, recorded
+from bayesbench.estimation.outcome import Continuous, Proportion
+from bayesbench.estimation.record import Record, question, recorded
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,18 +141,26 @@ class PerformanceRecord(Record):
             )
         return np.where(null, estimate, np.nan), np.where(null, se, np.nan)
 
-    @recorded("summary")
     def summary(self, measures: Sequence[str] | None, level: float) -> pd.DataFrame:
-        """The table of `Performance.summary`."""
+        """The table of `Performance.summary`. Part of a saved table has that table's figures."""
+        saved = question("summary", level=level) in self.figures.saved
+        if not (measures and saved and set(measures) <= set(known := self.measures())):
+            return self._summary(measures, level)
+        whole = self._summary(None, level)
+        rows = np.arange(len(whole)).reshape(-1, len(known))[:, list(map(known.index, measures))]
+        return whole.iloc[rows.ravel()].reset_index(drop=True)
+
+    @recorded("summary")
+    def _summary(self, measures: Sequence[str] | None, level: float) -> pd.DataFrame:
         runs, chosen, layers = self.raw.runs, measures or self.measures(), []
         for name in chosen:
             estimate, se = self.estimates(name)
+            outcome = Proportion() if MEASURES[name].is_share else Continuous("t", "t")
+            count = runs.counts.astype(float)
+            moments = Moments(estimate, se**2 * count, count, count - 1, np.zeros(se.shape, bool))
             with np.errstate(invalid="ignore"):
-                if MEASURES[name].is_share:
-                    limits = wilson_limits(estimate, runs.counts, level)
-                else:
-                    limits = t_limits(estimate, se, runs.counts - 1, level)
-            layers.append([estimate, se, *limits])
+                lower, upper, _ = outcome.by_scenario((), moments, level)
+            layers.append([estimate, se, lower, upper])
         scenarios, methods = runs.counts.shape
         keys = runs.scenarios.factors.iloc[np.arange(scenarios).repeat(methods * len(chosen))]
         values = np.transpose(layers, (2, 3, 0, 1)).reshape(-1, 4)

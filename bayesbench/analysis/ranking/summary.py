@@ -27,8 +27,12 @@ APPROACHES = ("classical", "posterior")
 @recorded("summary")
 def summary(fit: RankingFit, level: float, margin: float | None = None) -> pd.DataFrame:
     """The table of `Ranking.summary`."""
+    if margin is not None:  # it moves one column, so the others stay those that were saved
+        table = summary(fit, level).copy()
+        near = _p_near_best(fit, checks.positive("margin", margin))
+        table.loc[table.index.isin(["posterior"], "approach"), "p_near_best"] = near
+        return table
     inference, blocks = fit.inference, {}
-    margin = fit.options.margin if margin is None else checks.positive("margin", margin)
     pair_level = inference.pair_level("max_t", level)
     for approach, means in zip(APPROACHES, (_classical_means, _posterior_means), strict=True):
         lower, upper = rank_sets(inference.clearly_better(approach, pair_level))
@@ -38,12 +42,19 @@ def summary(fit: RankingFit, level: float, margin: float | None = None) -> pd.Da
             "rank_upper": upper,
             "in_best_set": inference.best_set(approach, level),
         }
-    gains = fit.means.sign * fit.draws
-    regret = fit.scale.size(gains.max(axis=1, keepdims=True) - gains)
-    blocks["posterior"] |= {"p_best": p_best(fit), "regret": regret.mean(axis=0)}
-    if margin is not None:
-        blocks["posterior"]["p_near_best"] = (regret <= margin).mean(axis=0)
+    blocks["posterior"] |= {"p_best": p_best(fit), "regret": _regret(fit).mean(axis=0)}
+    if fit.options.margin is not None:
+        blocks["posterior"]["p_near_best"] = _p_near_best(fit, fit.options.margin)
     return tables.side_by_side({"method": fit.methods}, blocks).rename(columns={"estimate": "mean"})
+
+
+def _regret(fit: RankingFit) -> Floats:
+    gains = fit.means.sign * fit.draws
+    return np.asarray(fit.scale.size(gains.max(axis=1, keepdims=True) - gains))
+
+
+def _p_near_best(fit: RankingFit, margin: float) -> Floats:
+    return np.asarray((_regret(fit) <= margin).mean(axis=0))
 
 
 def _classical_means(fit: RankingFit, level: float) -> Row:

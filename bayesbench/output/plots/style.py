@@ -106,6 +106,14 @@ def titled(ax: Axes, title: str, x: str = "", y: str = "") -> None:
     ax.set_ylabel(caption(y, 34), fontsize=FONT)
 
 
+def footnote(ax: Axes, text: str) -> None:
+    """Small print below the axis label."""
+    ax.annotate(
+        plain(text, 100), (1, 0), (0, -3), xycoords=("axes fraction", ax.xaxis.label),
+        textcoords="offset points", ha="right", va="top", color=GREY, fontsize=FONT - 2,
+    )  # fmt: skip
+
+
 def logarithmic(ax: Axes, which: str) -> None:
     """Use a log axis with plain, well-spaced numbers. Call it after drawing."""
     ax.set(**{f"{which}scale": "log"})

@@ -295,6 +295,16 @@ def _read_plan(saved: Document) -> PlanRecord:
     return PlanRecord(saved["goal"], *tables, saved["half_width"], saved["budget"], saved["seed"])
 
 
+def _write_table(table: TableRecord) -> Document:
+    return {"rows": table.frame, "computed_by": table.frame.attrs.get("computed_by")}
+
+
+def _read_table(saved: Document) -> TableRecord:
+    if saved["computed_by"]:
+        saved["rows"].attrs["computed_by"] = saved["computed_by"]
+    return TableRecord(saved["rows"])
+
+
 class _Schema(NamedTuple):
     record: type[Record]
     write: Callable[[Any], Document]
@@ -308,5 +318,5 @@ _KINDS = {
     "calibration": _Schema(CalibrationRecord, _write_calibration, _read_calibration),
     "sensitivity": _Schema(SweepRecord, _write_sensitivity, _read_sensitivity),
     "plan": _Schema(PlanRecord, _write_plan, _read_plan),
-    "table": _Schema(TableRecord, lambda x: {"rows": x.frame}, lambda x: TableRecord(x["rows"])),
+    "table": _Schema(TableRecord, _write_table, _read_table),
 }

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesbench.base.arrays import Label
+from bayesbench.base.arrays import Ints, Label
 from bayesbench.data import statistics
 from bayesbench.data.cells import Cells, Packing
 from bayesbench.data.columns import column
@@ -33,11 +33,18 @@ def write_scores(table: Scores, methods: Iterable[Label], columns: Iterable[Any]
         "statistic": _write_statistic(used.statistic),
         "caveat": used.caveat,
         "methods": kept,
-        "replicates": used.replicates,
+        "replicates": _only_rows(used.replicates, replicate),
         "parts": used.parts,
         "rows": {name: x.astype(np.min_scalar_type(x.max())) for name, x in codes.items()}
         | {"score": used.cells.score},
     }
+
+
+def _only_rows(labels: pd.DataFrame, used: Ints) -> pd.DataFrame:
+    """Overwrite the other labels. Removing them would renumber the seeds of a bootstrap."""
+    source = np.full(len(labels), used[0])
+    source[used] = used
+    return labels.iloc[source].reset_index(drop=True)
 
 
 def read_scores(saved: Document) -> ScoreTable:

@@ -31,6 +31,8 @@ class Writer:
         match value:
             case np.datetime64() | np.timedelta64():
                 return self.write(pd.Index([value])[0])
+            case np.inexact():  # item() would leave extended precision as it is
+                return self.write(float(value) if np.isrealobj(value) else complex(value))
             case np.generic():
                 return self.write(value.item())
             case float() if not math.isfinite(value):
@@ -74,7 +76,7 @@ class Writer:
         return str(value)
 
     def _array(self, array: Any) -> Any:
-        flat = array.ravel().astype("int8") if array.dtype == bool else array.ravel()
+        flat = array.ravel().astype(_POOLS.get(array.dtype.name, array.dtype), copy=False)
         pool, start = flat.dtype.name, self._sizes[flat.dtype.name]
         self._pools[pool].append(flat)
         self._sizes[pool] += flat.size
@@ -105,10 +107,16 @@ class Writer:
         dtype = column.dtype
         if isinstance(dtype, np.dtype) and dtype.name in _ARRAY_TYPES:
             return self._array(column.to_numpy())
+        if dtype == np.longdouble:  # its width depends on the machine
+            return self._array(column.to_numpy(float))
         if isinstance(dtype, pd.CategoricalDtype):
             codes, categories = self._array(column.array.codes), self._column(dtype.categories)
             return {"$": "categorical", "codes": codes, "of": categories, "ordered": dtype.ordered}
-        codes, levels = pd.factorize(column.array, use_na_sentinel=False)
+        cells = column.array
+        if pd.api.types.is_object_dtype(dtype):
+            hashable = (x if pd.api.types.is_hashable(x) else str(x) for x in cells)
+            cells = np.fromiter(hashable, object, len(cells))
+        codes, levels = pd.factorize(cells, use_na_sentinel=False)
         return {
             "$": "coded",
             "codes": self._array(codes.astype("int32")),
@@ -120,10 +128,11 @@ class Writer:
 
 _ARRAY_TYPES = {
     "bool",
-    "float32",
-    "float64",
+    *(f"float{bits}" for bits in (16, 32, 64)),
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
 }
+# netCDF lacks these types.
+_POOLS = {"bool": "int8", "float16": "float32"}
 _FROM_TEXT: dict[str, Any] = {
     "float": float,
     "date": datetime.date.fromisoformat,
@@ -167,7 +176,7 @@ def read(spelt: Any, pools: Mapping[str, Any]) -> Any:
 
 def array(flat: Any, kind: str, shape: list[int]) -> Any:
     """An array of one of the numeric types."""
-    if kind not in _ARRAY_TYPES | {"float16"}:
+    if kind not in _ARRAY_TYPES:
         raise TypeError(kind)
     return np.asarray(flat).astype(kind, copy=False).reshape(shape)
 

@@ -207,5 +207,5 @@ _MIGRATIONS: dict[str, Callable[[Document], Document]] = {
     "Calibration": _calibration,
     "Sensitivity": lambda old: old | {"skipped": list(old["skipped"].items())},
     "Plan": lambda old: old,
-    "Table": lambda old: {"rows": old["frame"]},
+    "Table": lambda old: {"rows": old["frame"], "computed_by": None},
 }
