@@ -251,6 +251,8 @@ def meta_regression(
     """
     y, v = _checked(estimates, variances)
     matrix = np.asarray(design, dtype=float)
+    if matrix.ndim != 2 or not np.isfinite(matrix).all():
+        raise ValueError("design must be a matrix of finite numbers, with a row for each estimate.")
     same_length(estimates=y, design=matrix)
     if (df := len(y) - matrix.shape[1]) < 1 or np.linalg.matrix_rank(matrix) < matrix.shape[1]:
         raise ValueError("design needs independent columns, and fewer of them than rows.")

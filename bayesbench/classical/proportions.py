@@ -200,6 +200,8 @@ def newcombe(a: Interval, b: Interval) -> Interval:
     >>> round(result.lower, 4), round(result.upper, 4)
     (0.0524, 0.3339)
     """
+    if a.level != b.level:
+        raise ValueError(f"Give intervals at the same level, not {a.level} and {b.level}.")
     lower, upper = newcombe_limits((a.estimate, a.lower, a.upper), (b.estimate, b.lower, b.upper))
     estimate, se = a.estimate - b.estimate, float(np.hypot(a.se, b.se))
     return Interval(estimate, se, float(lower), float(upper), a.level, "Newcombe")

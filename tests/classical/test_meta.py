@@ -38,3 +38,9 @@ def test_homogeneous_estimates_have_no_tau():
 def test_zero_variance_is_refused():
     with pytest.raises(ValueError, match="infinite weight"):
         classical.random_effects([1, 2], [0, 1])
+
+
+@pytest.mark.parametrize("design", [[1, 1, 1], [[1], [1], [float("nan")]]])
+def test_a_design_must_be_a_finite_matrix(design):
+    with pytest.raises(ValueError, match="matrix of finite numbers"):
+        classical.meta_regression([1, 2, 4], [1, 1, 1], design)

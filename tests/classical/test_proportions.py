@@ -35,3 +35,8 @@ def test_credits_without_ties_are_binomial():
 def test_tango(counts, limits):
     result = classical.tango(*counts)
     assert (result.lower, result.upper) == approx(limits, abs=5e-5)
+
+
+def test_newcombe_refuses_intervals_at_different_levels():
+    with pytest.raises(ValueError, match="same level"):
+        classical.newcombe(classical.wilson(5, 9), classical.wilson(3, 9, 0.8))
