@@ -52,7 +52,7 @@ def jobs(frame, folder):
         return bb.performance(frame, estimate="estimate", truth=0, se="se", **KEYS)
 
     def unsaved(result):
-        """A first save computes the usual tables; a second would only write them."""
+        """Forget the tables that saving kept, so that jobs compute them as a first call does."""
         result._record.figures.restore(result.versions, {})
         return result
 
@@ -64,6 +64,7 @@ def jobs(frame, folder):
     plain = study()
     fit, ranking = plain.compare("m0", "m1", margin=0.05, seed=1), plain.rank(seed=1)
     fit.save(folder / "fit.nc")
+    unsaved(fit)
     scores = frame["loss"].to_numpy().reshape(len(plain.methods), len(plain.scenarios), -1)
     np.save(folder / "scores.npy", scores)
     a, b = scores[:2]
