@@ -28,8 +28,8 @@ APPROACHES = ("classical", "posterior")
 def summary(fit: RankingFit, level: float, margin: float | None = None) -> pd.DataFrame:
     """The table of `Ranking.summary`."""
     if margin is not None:  # it moves one column, so the others stay those that were saved
-        table = summary(fit, level).copy()
-        near = _p_near_best(fit, checks.positive("margin", margin))
+        table = summary(fit, level)
+        near = _p_near_best(_regret(fit), checks.positive("margin", margin))
         table.loc[table.index.isin(["posterior"], "approach"), "p_near_best"] = near
         return table
     inference, blocks = fit.inference, {}
@@ -42,9 +42,10 @@ def summary(fit: RankingFit, level: float, margin: float | None = None) -> pd.Da
             "rank_upper": upper,
             "in_best_set": inference.best_set(approach, level),
         }
-    blocks["posterior"] |= {"p_best": p_best(fit), "regret": _regret(fit).mean(axis=0)}
+    regret = _regret(fit)
+    blocks["posterior"] |= {"p_best": p_best(fit), "regret": regret.mean(axis=0)}
     if fit.options.margin is not None:
-        blocks["posterior"]["p_near_best"] = _p_near_best(fit, fit.options.margin)
+        blocks["posterior"]["p_near_best"] = _p_near_best(regret, fit.options.margin)
     return tables.side_by_side({"method": fit.methods}, blocks).rename(columns={"estimate": "mean"})
 
 
@@ -53,8 +54,8 @@ def _regret(fit: RankingFit) -> Floats:
     return np.asarray(fit.scale.size(gains.max(axis=1, keepdims=True) - gains))
 
 
-def _p_near_best(fit: RankingFit, margin: float) -> Floats:
-    return np.asarray((_regret(fit) <= margin).mean(axis=0))
+def _p_near_best(regret: Floats, margin: float) -> Floats:
+    return np.asarray((regret <= margin).mean(axis=0))
 
 
 def _classical_means(fit: RankingFit, level: float) -> Row:

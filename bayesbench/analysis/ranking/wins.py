@@ -9,7 +9,7 @@ import pandas as pd
 from bayesbench.analysis.ranking.means import MethodMeans
 from bayesbench.analysis.ranking.ties import TIE, TiedRanks, TieRule, first_place
 from bayesbench.base.caching import cached_property
-from bayesbench.base.options import ContestUnit, WinUnit
+from bayesbench.base.options import ContestUnit
 from bayesbench.base.progress import progress
 from bayesbench.data.chunks import InMemory
 from bayesbench.data.runs import Rows, Runs
@@ -22,11 +22,9 @@ from bayesbench.estimation.tables import Row
 from bayesbench.models.counts import SIZE_DRAWS, Binomial, draw_rates
 
 
-def obstacle(means: MethodMeans, unit: WinUnit) -> str | None:
+def obstacle(means: MethodMeans, unit: ContestUnit) -> str | None:
     """Say why wins cannot be counted on this unit, if they cannot."""
     runs = means.runs
-    if unit == "scenario":
-        return None
     if not runs.design.paired or not runs.statistic.per_replicate:
         return (
             f"unit='{unit}' needs every method's score on the same data sets, which this study "
