@@ -108,11 +108,11 @@ print(sorted(x.split()[-1] for x in patterns if x.startswith("added")))
 
 def test_a_cache_left_by_another_release_is_not_read(tmp_path):
     """numba would unpickle its index, and fail on the argument's type, which has a new name."""
-    for release, kind in (("0.1", "Before"), ("0.10", "Afterwards")):
+    for release, kind in ((1, "Before"), (2, "Afterwards")):
         (tmp_path / "kernels.py").write_text(f"""
 import typing
 from bayesbench.models import compiling
-compiling.__version__ = "{release}"
+compiling._SOURCES = {release}
 {kind} = typing.NamedTuple("{kind}", [("x", float)])
 @compiling.kernel
 def double(given):

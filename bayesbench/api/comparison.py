@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bayesbench.analysis.comparison import diagnostics, regression, sensitivity, summary
+from bayesbench.analysis.comparison import diagnostics, regression, sensitivity, summary, workflow
 from bayesbench.analysis.comparison.heterogeneity import heterogeneity
 from bayesbench.analysis.planning.designs import plan
 from bayesbench.analysis.planning.options import PlanOptions
@@ -16,7 +16,7 @@ from bayesbench.api.plan import Plan
 from bayesbench.api.result import Plottable, Sampled, at_usual_levels
 from bayesbench.api.sensitivity import Sensitivity
 from bayesbench.base.arrays import Label
-from bayesbench.base.options import PlanTarget
+from bayesbench.base.options import Adjustment, PlanTarget
 from bayesbench.estimation.fit import Fit
 
 if TYPE_CHECKING:
@@ -87,13 +87,16 @@ class Comparison(Plottable[Fit], Sampled):
         """
         return summary.summary(self._record, level)
 
-    def scenarios(self, level: float = 0.95) -> pd.DataFrame:
+    def scenarios(self, level: float = 0.95, *, adjust: Adjustment | None = None) -> pd.DataFrame:
         """Each scenario's own interval beside its shrunken posterior.
 
         Parameters
         ----------
         level
             The level of the intervals, between 0 and 1. Changing it never refits.
+        adjust
+            With ``"max_t"`` or ``"bonferroni"`` the intervals hold for all scenarios at once. By
+            default each holds alone.
 
         Returns
         -------
@@ -109,7 +112,7 @@ class Comparison(Plottable[Fit], Sampled):
         >>> fit.scenarios().loc[("n=20, errors=heavy", "classical"), "interval"]
         'paired t'
         """
-        return summary.scenarios(self._record, level)
+        return summary.scenarios(self._record, level, adjust)
 
     def heterogeneity(self, level: float = 0.95) -> pd.DataFrame:
         """How much of the spread between scenarios is real, and how much is Monte Carlo error.
@@ -398,17 +401,18 @@ class Comparison(Plottable[Fit], Sampled):
         return Plan(plan(self._record, options))
 
     def to_pymc(self) -> Any:
-        """The model for the scenario effects, to sample or extend.
-
-        The population rows are a second stage on its draws; the manual gives the equations.
+        """The model behind every posterior row, to sample or extend.
 
         Returns
         -------
         pymc.Model
-            It has the dimension ``scenario``. For continuous scores, ``effect`` and ``fixed`` are
-            in the score's units.
+            It has the variables of `posterior`, under the same names and in the same units. For
+            ratios, ``log_fixed`` and the like stand beside them.
         """
         return self._record.to_pymc()
+
+    def _arviz_groups(self) -> dict[str, "xr.Dataset"]:
+        return workflow.groups(self._record)
 
     def _usual_questions(self) -> Iterator[Callable[[], object]]:
         yield from at_usual_levels(self.summary, self.to_text)

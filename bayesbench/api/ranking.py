@@ -27,6 +27,9 @@ from bayesbench.data.columns import names
 if TYPE_CHECKING:
     import xarray as xr
 
+# With more, fitting every pair would make saving slow.
+_FEW_METHODS = 12
+
 
 class Ranking(Plottable[RankingFit], Sampled):
     """Many methods ranked by their weighted mean scores. Tables list the best first.
@@ -53,7 +56,10 @@ class Ranking(Plottable[RankingFit], Sampled):
 
     @property
     def posterior(self) -> "xr.Dataset":
-        """Draws of ``mean`` and ``rank``, by ``chain``, ``draw`` and ``candidate``, read-only."""
+        """Draws by ``chain``, ``draw`` and ``candidate``, read-only.
+
+        ``mean`` is unbiased. ``pooled_mean`` allows for a close field, and ``rank`` is its rank.
+        """
         return summary.draws(self._record)
 
     def summary(self, level: float = 0.95, *, margin: float | None = None) -> pd.DataFrame:
@@ -92,6 +98,8 @@ class Ranking(Plottable[RankingFit], Sampled):
         level: float = 0.95,
     ) -> pd.DataFrame:
         """``a - b``, or ``a / b``, for pairs of methods.
+
+        The posterior rows are those of `Study.compare`, so the first call fits each pair.
 
         Parameters
         ----------
@@ -145,13 +153,16 @@ class Ranking(Plottable[RankingFit], Sampled):
         """
         return summary.rank_probabilities(self._record)
 
-    def scenarios(self, level: float = 0.95) -> pd.DataFrame:
+    def scenarios(self, level: float = 0.95, *, adjust: Adjustment | None = None) -> pd.DataFrame:
         """Each method in each scenario. The first call fits every pair of methods.
 
         Parameters
         ----------
         level
             The level of the intervals, between 0 and 1. Changing it never refits.
+        adjust
+            With ``"max_t"`` or ``"bonferroni"`` the intervals hold for all methods and scenarios
+            at once. By default each holds alone.
 
         Returns
         -------
@@ -159,7 +170,7 @@ class Ranking(Plottable[RankingFit], Sampled):
             Indexed by (``scenario``, ``method``, ``approach``), with ``mean``, ``se``, ``lower``,
             ``upper`` and, for the posterior, ``p_best`` in that scenario.
         """
-        return questions.scenarios(self._record, level)
+        return questions.scenarios(self._record, level, adjust)
 
     def wins(
         self, unit: WinUnit = "replicate", *, ties: TiesName | None = None, level: float = 0.95
@@ -425,4 +436,6 @@ class Ranking(Plottable[RankingFit], Sampled):
     def _usual_questions(self) -> Iterator[Callable[[], object]]:
         yield from at_usual_levels(self.summary, self.to_text)
         yield from (partial(self.wins, unit) for unit in get_args(ContestUnit))
-        yield from (self.contrasts, self.winner, self.rank_probabilities, self.costs, self.pareto)
+        yield from (self.winner, self.rank_probabilities, self.costs, self.pareto)
+        if len(self.methods) <= _FEW_METHODS:
+            yield self.contrasts

@@ -232,11 +232,17 @@ class Sampled(ABC):
         Returns
         -------
         xarray.DataTree or arviz.InferenceData
-            The latter before ArviZ 1.0. Its group ``posterior`` is `posterior`.
+            The latter before ArviZ 1.0. Its group ``posterior`` is `posterior`. A comparison of
+            several scenarios adds ``observed_data``, ``log_likelihood``, ``posterior_predictive``,
+            ``prior``, ``prior_predictive``, ``log_prior`` and, after NUTS, ``sample_stats``. The
+            observation is ``observed_mean`` by ``scenario``, with its own effect integrated out.
         """
         import xarray as xr
 
-        return arviz_container(xr.DataTree.from_dict({"posterior": self.posterior}))
+        return arviz_container(xr.DataTree.from_dict(self._arviz_groups()))
+
+    def _arviz_groups(self) -> dict[str, "xr.Dataset"]:
+        return {"posterior": self.posterior}
 
 
 class Table(Result[TableRecord]):

@@ -36,4 +36,4 @@ MeasureName = Literal[
 
 CutoffRule = Literal["fixed_sequence", "bonferroni", "band", "point"]
 RejectSide = Literal["above", "below"]
-TauEstimator = Literal["reml", "dersimonian_laird"]
+TauEstimator = Literal["reml", "paule_mandel", "dersimonian_laird"]

@@ -125,10 +125,15 @@ def _reml(y: Floats, v: Floats, design: Floats) -> float:
     return _root(lambda tau2: _fit(y, v, design, tau2).restricted_score, low, high)
 
 
+def _tau2_at(y: Floats, v: Floats, q: float) -> float:
+    """The tau squared at which the generalised Q falls to ``q``."""
+    design = np.ones((len(y), 1))
+    return _root(lambda tau2: _fit(y, v, design, tau2).q - q, 0.0, float(y.var() + v.min()))
+
+
 def _q_profile(y: Floats, v: Floats, tail: float) -> float:
     """The tau squared at which Q has this upper tail area under its chi-squared."""
-    target, design = special.chdtri(len(y) - 1, tail), np.ones((len(y), 1))
-    return _root(lambda tau2: _fit(y, v, design, tau2).q - target, 0.0, float(y.var() + v.min()))
+    return _tau2_at(y, v, special.chdtri(len(y) - 1, tail))
 
 
 def _checked(estimates: ArrayLike, variances: ArrayLike) -> tuple[Floats, Floats]:
@@ -162,7 +167,8 @@ def random_effects(
     level
         The confidence level, between 0 and 1.
     estimator
-        ``"reml"`` or ``"dersimonian_laird"``, for :math:`\tau^2`.
+        ``"reml"``, ``"paule_mandel"`` or ``"dersimonian_laird"``, for :math:`\tau^2`. Only Paule
+        and Mandel's solves the same equation as the Q-profile limits, and so lies between them.
     knapp_hartung
         Whether the limits use Knapp and Hartung's t rather than the normal. ``se`` is the
         model-based standard error either way.
@@ -185,6 +191,9 @@ def random_effects(
     Knapp and Hartung (2003). Improved tests for a random effects meta-regression with a single
     covariate. Statistics in Medicine 22, 2693-2710.
 
+    Paule and Mandel (1982). Consensus values and weighting factors. Journal of Research of the
+    National Bureau of Standards 87, 377-385.
+
     Viechtbauer (2007). Confidence intervals for the amount of heterogeneity in meta-analysis.
     Statistics in Medicine 26, 37-52.
 
@@ -197,8 +206,11 @@ def random_effects(
     y, v = _checked(estimates, variances)
     design, df = np.ones((len(y), 1)), len(y) - 1
     common = _fit(y, v, design, 0.0)
-    by_moments = max((common.q - df) / common.trace_p, 0.0)
-    tau2 = _reml(y, v, design) if estimator == "reml" else float(by_moments)
+    tau2 = {
+        "reml": lambda: _reml(y, v, design),
+        "paule_mandel": lambda: _tau2_at(y, v, df),
+        "dersimonian_laird": lambda: float(max((common.q - df) / common.trace_p, 0.0)),
+    }[estimator]()
     fit = _fit(y, v, design, tau2)
     mean, se = float(fit.coefficients[0]), float(np.sqrt(fit.covariance[0, 0]))
     if knapp_hartung:

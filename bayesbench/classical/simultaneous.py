@@ -7,6 +7,9 @@ Andrews, Kitagawa and McCloskey (2024). Inference on winners. Quarterly Journal 
 
 Mogstad, Romano, Shaikh and Wilhelm (2024). Inference for ranks with applications to mobility across
 neighbourhoods and academic achievement across countries. Review of Economic Studies 91, 476-518.
+
+Šidák (1967). Rectangular confidence regions for the means of multivariate normal distributions.
+Journal of the American Statistical Association 62, 626-633.
 """
 
 from dataclasses import dataclass
@@ -15,8 +18,22 @@ import numpy as np
 import scipy  # its optimize is slow to import, and this way loads on first use
 from scipy import special
 
+from bayesbench.base import checks
 from bayesbench.base.arrays import Flags, Floats, Ints
+from bayesbench.base.options import Adjustment
 from bayesbench.classical.interval import Interval, critical
+
+
+def each_level(adjust: Adjustment | None, level: float, intervals: int) -> float:
+    """The level of each of so many intervals, if they are to hold together at ``level``.
+
+    Without their correlations, max-t is Šidák's level: exact for independent errors, and
+    conservative for any others.
+    """
+    checks.one_of("adjust", adjust or "none", Adjustment)
+    checks.share("level", level)
+    levels = {"max_t": level ** (1 / intervals), "bonferroni": 1 - (1 - level) / intervals}
+    return float(levels.get(adjust or "none", level))
 
 
 @dataclass(frozen=True, eq=False)

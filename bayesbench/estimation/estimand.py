@@ -82,8 +82,7 @@ NEW_SCENARIO = Estimand(
 )
 WIN_RATE = Estimand(
     "win_rate",
-    meaning="The chance that {a} beats {b} on one data set; a tie counts half. "
-    "Monte Carlo error only.",
+    meaning="The chance that {a} wins on one data set; a tie counts half. Monte Carlo error only.",
     subject="The chance that {a} wins on one data set, ties counting half,",
     of_wins=True,
 )

@@ -75,10 +75,15 @@ class Fit(Record):
         return Rule(self.contrast.design.sign, estimand.null, margin)
 
     def to_pymc(self) -> Any:
-        """The PyMC form of the likelihood that ran."""
-        form, model = self.posterior.likelihood.pymc_form(), self.options.model
-        labels = self.contrast.scenarios.labels.tolist()
-        return form.build(form.inputs(self.model_data, model), model, labels)
+        """The PyMC form of the model that ran."""
+        form, contrast = self.posterior.pymc_form, self.contrast
+        from bayesbench.models.pymc_forms import whole  # PyMC takes seconds to import
+
+        coords = {"scenario": contrast.scenarios.labels.tolist()}
+        if self.factors:
+            coords["term"] = self.factors.design.names
+        data, model, ratios = self.model_data, self.options.model, not contrast.scale.linear
+        return whole.for_users(form, data, model, coords, ratios=ratios, sign=contrast.design.sign)
 
 
 def _model_data(contrast: Contrast, options: CompareOptions, factors: Factors | None) -> ModelData:

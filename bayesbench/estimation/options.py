@@ -72,6 +72,12 @@ class CompareOptions:
             raise NotApplicableError(
                 "One scenario has no tau. Leave that prior out, or name scenario=."
             )
+        one_outcome_each = contrast.outcome.binary and not contrast.replicated
+        if self.model.has_priors and one_outcome_each and contrast.homogeneous:
+            raise NotApplicableError(
+                "Every scenario has one outcome, and the same one, so a prior has no spread to "
+                "act on. Leave the priors out."
+            )
         if likelihood.of_replicates and not (contrast.has_wins and contrast.scale.linear):
             raise NotApplicableError(
                 f"likelihood='{likelihood.name}' models paired differences, so it needs a paired "

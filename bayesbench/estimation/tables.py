@@ -8,10 +8,12 @@ import pandas as pd
 
 from bayesbench.base import checks
 from bayesbench.base.arrays import Floats
-from bayesbench.classical.interval import Interval
+from bayesbench.classical.interval import Interval, critical
 from bayesbench.data.labels import flat_index
 
 Row = dict[str, Any]
+# The fewest draws beyond a limit that can place it.
+_TAIL_DRAWS = 10
 
 
 def from_interval(interval: Interval) -> Row:
@@ -25,6 +27,14 @@ def from_draws(draws: Floats, level: float) -> Row:
     lower, median, upper = quantiles(draws, [tail, 0.5, 1 - tail])
     sd = (draws - median).std(axis=0, ddof=1)
     return {"estimate": median, "se": sd, "lower": lower, "upper": upper}
+
+
+def beyond_draws(draws: Floats, level: float, df: Floats | float) -> Row:
+    """The same at a simultaneous level. Past the draws' reach, each arm grows as a t's would."""
+    reached = min(level, max(1 - 2 * _TAIL_DRAWS / len(draws), 0.95))
+    row, growth = from_draws(draws, reached), critical(level, df) / critical(reached, df)
+    arms = {name: row[name] - row["estimate"] for name in ("lower", "upper")}
+    return row | {name: row[name] + (growth - 1) * arm for name, arm in arms.items()}
 
 
 def equal_tailed(draws: Floats, level: float) -> Interval:

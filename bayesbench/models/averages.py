@@ -1,25 +1,13 @@
-"""Draws of weighted averages of scenario effects, and the step that keeps them unbiased."""
+"""Draws whose own quantiles carry no Monte Carlo noise."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayesbench.base.arrays import Floats
-from bayesbench.classical.variances import SamplingVariance
-
-
-def error_draws(variance: SamplingVariance, size: int, rng: Generator) -> Floats:
-    """Draw an average's Monte Carlo error from its Student-t."""
-    return np.asarray(np.sqrt(variance.value) * even_t(variance.df, size, rng))
-
-
-def inflation_draws(variance: SamplingVariance, size: int, rng: Generator) -> Floats | float:
-    """Draw the design effect of shared seeds, which is known only as well as they can tell it."""
-    if not variance.clustered:
-        return 1.0
-    return max(variance.inflation, 1.0) * variance.df / rng.chisquare(variance.df, size)
+from bayesbench.base.arrays import Floats, Ints
 
 
 @lru_cache(maxsize=128)
@@ -30,7 +18,7 @@ def _t_quantiles(df: float, size: int) -> Floats:
 
 
 def even_t(df: float, size: int, rng: Generator) -> Floats:
-    """Shuffle evenly spaced Student-t quantiles: draws whose own quantiles carry no noise."""
+    """Shuffle evenly spaced Student-t quantiles."""
     return rng.permutation(_t_quantiles(df, size))
 
 
@@ -39,23 +27,31 @@ def even_normal(size: int, rng: Generator) -> Floats:
     return even_t(np.inf, size, rng)
 
 
-def benchmark(effect: Floats, weights: Floats, average: Floats) -> Floats:
-    r"""Move draws of the effects so that their weighted averages become ``average``.
+@lru_cache(maxsize=16)
+def _lattice(size: int, dimensions: int) -> Ints:
+    """Ranks of the Kronecker sequence on the powers of a generalised golden ratio."""
+    ratio = np.roots([1, *[0] * (dimensions - 1), -1, -1]).real.max()
+    points = np.outer(ratio ** -np.arange(1.0, dimensions + 1), np.arange(1, size + 1)) % 1
+    return points.argsort(axis=1).argsort(axis=1)
 
-    .. math::
-        \delta_s + (a - \bar\delta) \, \frac{Cov(\delta_s, \bar\delta)}{Var(\bar\delta)},
-        \qquad \bar\delta = \textstyle\sum w_s \delta_s
 
-    Each scenario moves by its posterior regression on that average, so uncertain scenarios move
-    most. For a normal posterior this is what adding the covariate ``weight * sampling variance``
-    under a flat prior would give, for any weights and without refitting. Applying it draw by
-    draw, to a posterior that is not normal, is our own approximation.
-    """
-    current = effect @ weights
-    centred = current - current.mean()
-    if (spread := centred @ centred) > 0:
-        # centred sums to zero only up to rounding, which matters if effects are far from zero.
-        slope = (centred @ effect - centred.sum() * effect[0]) / spread
-    else:
-        slope = np.ones(len(weights))
-    return np.asarray(effect + np.outer(average - current, slope / (slope @ weights)))
+@lru_cache(maxsize=128)
+def _chi_squared_quantiles(df: float, size: int) -> Floats:
+    return np.asarray(special.chdtri(df, (np.arange(size) + 0.5) / size))
+
+
+def even_together(
+    normals: int, chi_squared_df: Sequence[float], size: int, rng: Generator
+) -> list[Floats]:
+    """Independent normals, then chi-squareds, whose combinations are evenly spread as well."""
+    quantiles = [_t_quantiles(np.inf, size)] * normals
+    quantiles += [_chi_squared_quantiles(df, size) for df in chi_squared_df]
+    ranks = _lattice(size, len(quantiles))[:, rng.permutation(size)]
+    return [values[rank] for values, rank in zip(quantiles, ranks, strict=True)]
+
+
+def evened(draws: Floats, df: float) -> Floats:
+    """Replace draws of a Student-t by its evenly spaced quantiles, in the same order."""
+    even = np.empty(len(draws))
+    even[np.argsort(draws)] = _t_quantiles(df, len(draws))
+    return even

@@ -1,6 +1,8 @@
 """Compile kernels once, keep them on disk, and say why the first run pauses."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -8,7 +10,6 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from bayesbench.base.progress import announce
-from bayesbench.base.version import __version__
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
@@ -18,15 +19,16 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
 }
+_SOURCES = zlib.crc32(b"".join(x.read_bytes() for x in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def kernel(function: Kernel) -> Kernel:
-    """Compile a function that Python calls, with a cache of this release's own.
+    """Compile a function that Python calls, with a cache named after this package's sources.
 
-    numba names the cache after the function, and unpickles its index before it checks that it is
-    current. One left by another release would fail on any argument type renamed since.
+    numba notices edits to the function's own file only, and not to those of its steps. It also
+    unpickles an index before it checks that it is current, which fails on a renamed type.
     """
-    function.__qualname__ += f"_{__version__.replace('.', '_')}"
+    function.__qualname__ += f"_{_SOURCES:x}"
     try:
         return cast(Kernel, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # no cache folder is writable

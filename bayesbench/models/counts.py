@@ -10,17 +10,17 @@ keep their observed shares, and take from the hierarchy only their effective sam
 The beta-binomial layer is standard; its priors and this treatment of averages are our own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
 from scipy import special
 
 from bayesbench.base.arrays import Floats, Ints
+from bayesbench.classical.interval import critical
 from bayesbench.classical.variances import SamplingVariance, nominal_trials
-from bayesbench.models.averages import inflation_draws
 
 # m is uniform. The concentration kappa is worth about 7 trials, give or take a factor of 20.
 LOG_CONCENTRATION_MEAN, LOG_CONCENTRATION_SD = 2.0, 3.0
@@ -28,6 +28,7 @@ LOG_CONCENTRATION_MEAN, LOG_CONCENTRATION_SD = 2.0, 3.0
 LEAST_LOG_CONCENTRATION, MOST_LOG_CONCENTRATION = -1.0, 14.0
 # An effective sample size is smooth in the rates, so a few draws of them describe it.
 SIZE_DRAWS = 40
+HYPERPARAMETERS = ("logit_mean", "log_concentration")
 
 # The sizes of the two grids trade speed against resolution. Offsets are of logit m, in rough
 # posterior SDs. The first grid has a point at each whole log kappa.
@@ -35,6 +36,28 @@ _COARSE_KAPPAS, _COARSE_OFFSETS = 16, np.linspace(-6, 6, 7)
 _FINE_KAPPAS, _FINE_OFFSETS = 18, np.linspace(-7.2, 7.2, 25)
 # Values of kappa this far below the peak in log mass, about 1 in 8,000, get no fine grid.
 _NEGLIGIBLE_LOG_MASS = 9
+
+
+class Tally(NamedTuple):
+    """The outcomes behind a weighted average, at its effective sample size.
+
+    The average is ``(up - against * down) / (up + down + tied)``, and its posterior is Dirichlet.
+    The prior is one more observation, which is up in half of the draws and down in the rest. That
+    gives the mid-p limits. Unlike Jeffreys' prior, it leaves room for a rate of exactly 0 or 1,
+    and enough room for an event that was never seen.
+    """
+
+    up: float
+    down: float
+    tied: float
+    against: float
+
+    def draw(self, size: int, rng: Generator) -> Floats:
+        """Draw the average."""
+        extra = rng.permutation(np.arange(size) % 2.0)
+        up, down = rng.standard_gamma(self.up + extra), rng.standard_gamma(self.down + 1 - extra)
+        tied = rng.standard_gamma(self.tied, size)
+        return np.asarray((up - self.against * down) / (up + down + tied))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +83,8 @@ class Binomial:
         kappa_step = log_kappa[1] - log_kappa[0]
         _, _, mass = self._grid(log_kappa, _COARSE_OFFSETS)
         likely = log_kappa[mass.max(axis=1) > mass.max() - _NEGLIGIBLE_LOG_MASS]
-        low, high = max(likely[0] - kappa_step, LEAST_LOG_CONCENTRATION), likely[-1] + kappa_step
+        low = max(likely[0] - kappa_step, LEAST_LOG_CONCENTRATION)
+        high = min(likely[-1] + kappa_step, MOST_LOG_CONCENTRATION)
 
         # A fine pass weighs the cells of that range. A draw is uniform within its cell.
         edges = np.linspace(low, high, _FINE_KAPPAS + 1)
@@ -104,26 +128,25 @@ class Binomial:
         a, b = kappa * special.expit(logit), kappa * special.expit(-logit)
         return np.asarray(rng.beta(a + self.successes, b + self.failures))
 
-    def average(
-        self, rates: Floats, variance: SamplingVariance, size: int, rng: Generator
-    ) -> Floats:
-        """Draw the weighted mean rate: a beta posterior at the effective sample size."""
-        n = _effective_trials(
-            rates[:SIZE_DRAWS], rates[:SIZE_DRAWS], self.trials, variance, size, rng
-        )
+    def tally(self, rates: Floats, variance: SamplingVariance) -> Tally:
+        """The weighted mean rate, given draws of the scenarios' own."""
+        n = _effective_trials(rates[:SIZE_DRAWS], rates[:SIZE_DRAWS], self.trials, variance)
         share = float(np.clip(variance.weights @ (self.successes / self.trials), 0, 1))
-        extra = _one_more(size, rng)
-        successes = rng.standard_gamma(n * share + extra)
-        return successes / (successes + rng.standard_gamma(n * (1 - share) + 1 - extra))
+        return Tally(n * share, n * (1 - share), 0.0, 0.0)
 
 
-def _one_more(size: int, rng: Generator) -> Floats:
-    """The prior of an average: one more observation, a success in half of the draws.
+def log_beta_binomial(
+    successes: Any, trials: Any, a: Any, b: Any, gammaln: Callable[[Any], Any] = special.gammaln
+) -> Any:
+    """The log probability of these successes, with the rate integrated out."""
+    failures = trials - successes
+    ways = gammaln(trials + 1) - gammaln(successes + 1) - gammaln(failures + 1)
+    after = gammaln(a + successes) + gammaln(b + failures) - gammaln(a + b + trials)
+    return ways + after - gammaln(a) - gammaln(b) + gammaln(a + b)
 
-    Its quantiles are the mid-p limits. Unlike Jeffreys' prior, it leaves room for a rate of
-    exactly 0 or 1, and enough room for an event that was never seen.
-    """
-    return rng.permutation(np.arange(size) % 2.0)
+
+def _whole(trials: Floats) -> Ints:
+    return np.maximum(np.rint(trials), 1).astype(int)
 
 
 def _rising(base: Floats, counts: Floats) -> Floats:
@@ -134,27 +157,25 @@ def _rising(base: Floats, counts: Floats) -> Floats:
 
 
 def _effective_trials(
-    mean: Floats,
-    square: Floats,
-    trials: Floats,
-    variance: SamplingVariance,
-    size: int,
-    rng: Generator,
-) -> Floats:
-    r"""Draw the size of a simple random sample that is as precise as this stratified one.
+    mean: Floats, square: Floats, trials: Floats, variance: SamplingVariance
+) -> float:
+    r"""The size of a simple random sample that is as precise as this stratified one.
 
     .. math::
         n = \frac{\sum w_s q_s - (\sum w_s \mu_s)^2}{\sum w_s^2 (q_s - \mu_s^2) / n_s}
 
     :math:`\mu_s` and :math:`q_s` are one trial's ``mean`` and mean ``square``. Where a variance is
-    no more than rounding error, the size is the nominal one.
+    no more than rounding error, the size is the nominal one. Shared seeds divide it by their
+    design effect, and by more where that has few degrees of freedom.
     """
     weights = variance.weights
     within = (square - mean**2) @ (weights**2 / trials)
     total = square @ weights - (mean @ weights) ** 2
     n = np.full(len(mean), nominal_trials(weights, trials))
     np.divide(total, within, out=n, where=(within > 1e-12 * total) & (total > 1e-12))
-    return np.resize(n, size) / inflation_draws(variance, size, rng)
+    if variance.clustered:
+        n /= max(variance.inflation, 1.0) * (critical(0.95, variance.df) / critical(0.95)) ** 2
+    return float(1 / (1 / n).mean())
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,25 +216,21 @@ class PairedCounts:
         effect = discordance * (2 * rates[0] - 1)
         return effect, (discordance - effect**2) / self.pairs
 
-    def average(
-        self,
-        rates: Sequence[Floats],
-        variances: Sequence[SamplingVariance],
-        size: int,
-        rng: Generator,
-    ) -> Floats:
-        """Draw the weighted mean effect: a Dirichlet posterior at the effective sample size."""
+    def simulate(self, rates: Sequence[Floats], rng: Generator) -> Floats:
+        """Draw each scenario's observed effect, at these rates."""
+        pairs = _whole(self.pairs)
+        discordant = rng.binomial(pairs, rates[1]) if self.can_tie else pairs
+        return np.asarray((2 * rng.binomial(discordant, rates[0]) - discordant) / pairs)
+
+    def tallies(
+        self, rates: Sequence[Floats], variances: Sequence[SamplingVariance]
+    ) -> list[Tally]:
+        """The weighted mean effect."""
         (variance,) = variances
         effect, error = self.moments([layer[:SIZE_DRAWS] for layer in rates])
-        n = _effective_trials(
-            effect, effect**2 + error * self.pairs, self.pairs, variance, size, rng
-        )
+        n = _effective_trials(effect, effect**2 + error * self.pairs, self.pairs, variance)
         up, down = self.shares(variance.weights)
-        extra = _one_more(size, rng)
-        higher = rng.standard_gamma(n * up + extra)
-        lower = rng.standard_gamma(n * down + 1 - extra)
-        tied = rng.standard_gamma(n * max(1 - up - down, 0)) if self.can_tie else 0.0
-        return np.asarray((higher - lower) / (higher + lower + tied))
+        return [Tally(n * up, n * down, n * max(1 - up - down, 0) * self.can_tie, 1.0)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -238,16 +255,16 @@ class SeparateCounts:
         a, b = rates
         return a - b, a * (1 - a) / self.a.trials + b * (1 - b) / self.b.trials
 
-    def average(
-        self,
-        rates: Sequence[Floats],
-        variances: Sequence[SamplingVariance],
-        size: int,
-        rng: Generator,
-    ) -> Floats:
-        """Draw the weighted mean effect."""
-        first = self.a.average(rates[0], variances[0], size, rng)
-        return first - self.b.average(rates[1], variances[1], size, rng)
+    def simulate(self, rates: Sequence[Floats], rng: Generator) -> Floats:
+        """Draw each scenario's observed effect, at these rates."""
+        a, b = _whole(self.a.trials), _whole(self.b.trials)
+        return np.asarray(rng.binomial(a, rates[0]) / a - rng.binomial(b, rates[1]) / b)
+
+    def tallies(
+        self, rates: Sequence[Floats], variances: Sequence[SamplingVariance]
+    ) -> list[Tally]:
+        """The weighted mean effect is the first less the second."""
+        return [self.a.tally(rates[0], variances[0]), self.b.tally(rates[1], variances[1])]
 
 
 Counts = PairedCounts | SeparateCounts
@@ -256,3 +273,16 @@ Counts = PairedCounts | SeparateCounts
 def draw_rates(counts: Counts, size: int, rng: Generator) -> list[Floats]:
     """Draw each layer's rates by scenario."""
     return [layer.rates(layer.hyperparameters(size, rng), rng) for layer in counts.layers.values()]
+
+
+def draw_average(tallies: Sequence[Tally], size: int, rng: Generator) -> Floats:
+    """Draw the first tally's average, less that of any second."""
+    first, *others = (tally.draw(size, rng) for tally in tallies)
+    return np.asarray(first - sum(others))
+
+
+def tallies_of(
+    counts: Counts, variances: Sequence[SamplingVariance], rng: Generator
+) -> list[Tally]:
+    """Those of a weighted mean effect, where the scenarios' own effects are not needed."""
+    return counts.tallies(draw_rates(counts, SIZE_DRAWS, rng), variances)

@@ -8,6 +8,7 @@ from bayesbench.base.arrays import Floats, Ints
 from bayesbench.classical.variances import SamplingVariance
 from bayesbench.data.moments import Moments
 from bayesbench.models.counts import Counts, PairedCounts
+from bayesbench.models.spec import Model
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,10 @@ class ModelData:
         """The study's target weights."""
         return self.fixed[0].weights
 
+    def wins_are_the_contrast(self, model: Model) -> bool:
+        """Whether the net wins are the unbiased ``fixed`` itself, as they are for 0/1 scores."""
+        return bool(self.counts) and model.adaptive
+
     def canonical(self, may_flip: bool) -> tuple["ModelData", Ints, int]:
         """Order the scenarios by their data and make the contrast positive.
 
@@ -92,3 +97,8 @@ class ModelData:
         """The moments less the error that all scenarios share, with no zero variance."""
         moments = replace(self.moments, variance=self.moments.variance + self.least_variance)
         return replace(moments.floored(), count=moments.count / (1 - self.correlation))
+
+    @property
+    def loading(self) -> Floats:
+        """The SD of the error that each scenario shares with the others."""
+        return np.sqrt(self.correlation * self.moments.error)

@@ -7,45 +7,57 @@ from bayesbench.models import counts
 from bayesbench.models.data import ModelData
 from bayesbench.models.posterior import Posterior
 from bayesbench.models.spec import Model
-from bayesbench.models.standardised import CONSTANTS, noise_floor
+from bayesbench.models.standardised import CONSTANTS, is_textbook, log_scale_prior, noise_floor
+
+_NORMAL_PRIORS = {
+    "log_nu": (CONSTANTS.log_nu_mean, CONSTANTS.log_nu_sd),
+    "log_s0_squared": (0, CONSTANTS.log_s0_squared_sd),
+    "log_concentration": (counts.LOG_CONCENTRATION_MEAN, counts.LOG_CONCENTRATION_SD),
+}
 
 
-def log_prior(posterior: Posterior, model: Model) -> Floats:
-    """At each draw, the log density of the top-level priors, up to a constant."""
-    parameters, quantities = posterior.parameters, posterior.quantities
-    total = np.zeros(len(quantities["effect"]))
-    normals = {
-        "log_nu": (CONSTANTS.log_nu_mean, CONSTANTS.log_nu_sd),
-        "log_s0_squared": (0, CONSTANTS.log_s0_squared_sd),
-        "log_concentration": (counts.LOG_CONCENTRATION_MEAN, counts.LOG_CONCENTRATION_SD),
-    }
+def log_priors(posterior: Posterior, data: ModelData, model: Model) -> dict[str, Floats]:
+    """At each draw, the log density of each top-level prior that is not flat, up to a constant."""
+    parameters, quantities, parts = posterior.parameters, posterior.quantities, {}
     for name, draws in parameters.items():
-        for suffix, (mean, sd) in normals.items():
+        for suffix, (mean, sd) in _NORMAL_PRIORS.items():
             if name.endswith(suffix):
-                total -= ((draws - mean) / sd) ** 2 / 2
-    if "spread" in parameters and (model.adaptive or not model.tau):
-        total += CONSTANTS.log_spread_prior(parameters["spread"])
-    if model.mean:
-        total += model.mean.log_density().at(quantities.get("population", quantities["fixed"]))
-    if model.tau:
-        total += model.tau.log_density().at(quantities["tau"])
-    return np.nan_to_num(total, neginf=total[np.isfinite(total)].min())
+                parts[name] = -(((draws - mean) / sd) ** 2) / 2
+    if "scale" in parameters and not model.tau:
+        floors = parameters["scale"] / noise_floor(data.independent_part)
+        parts["scale"] = log_scale_prior(floors, CONSTANTS.spread_sd)
+    mean_name = "population" if "population" in quantities else "fixed"
+    for name, prior in ((mean_name, model.mean), ("tau", model.tau)):
+        if prior and name in quantities:
+            density = prior.log_density().at(quantities[name])
+            # A draw on the edge of a prior can be rounded to just outside it.
+            parts[name] = np.maximum(density, density[np.isfinite(density)].min(initial=0))
+    return parts
 
 
 def log_likelihood(posterior: Posterior, data: ModelData) -> Floats:
-    """At each draw, that of the scenario means given the effects, with variances integrated out."""
-    moments = data.independent_part
+    """At each draw, all that stands between the priors and the data.
+
+    That is the likelihood of the means given the effects, with variances integrated out, and of
+    the effects' average and SD given the population.
+    """
+    moments, parameters = data.independent_part, posterior.parameters
     squares = (moments.mean - posterior.quantities["effect"]) ** 2 / moments.error
     df = np.minimum(moments.df, 1e9)  # a known variance gives the normal limit
-    return np.asarray(-np.log1p(squares / df) @ (df + 1) / 2)
+    total = np.asarray(-np.log1p(squares / df) @ (df + 1) / 2)
+    if "seen_sd" in parameters:
+        count, sd = len(moments), parameters["seen_sd"]
+        ratio = (parameters["effects_sd"] / sd) ** 2
+        total += (count - 1) * (np.log(np.maximum(ratio, 1e-300)) - ratio) / 2
+        total -= count * ((parameters["average"] - parameters["seen_mean"]) / sd) ** 2 / 2
+    return total
 
 
 def tau_prior(tau: Floats, posterior: Posterior, data: ModelData, model: Model) -> Floats:
     """The prior density of ``tau``; up to a constant, unless the prior is the user's."""
     if model.tau:
         return np.exp(model.tau.log_density().at(tau))
-    if model.adaptive or not posterior.hierarchical:
+    if not (posterior.hierarchical and is_textbook(data, model)):
         return 1 / tau
-    floor = noise_floor(data.independent_part)
-    spread = np.arcsinh(tau / floor)
-    return np.asarray(np.exp(CONSTANTS.log_spread_prior(spread)) / np.hypot(floor, tau))
+    floors = tau / noise_floor(data.independent_part)
+    return np.asarray(np.exp(log_scale_prior(floors, CONSTANTS.spread_sd)) / tau)

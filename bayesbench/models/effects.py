@@ -1,144 +1,226 @@
-"""The first stage: draws of each scenario's true contrast, from a hierarchical model."""
+"""Draw the hierarchy of scenario effects by the fast samplers, and the levels above it."""
 
-from dataclasses import dataclass, field, replace
-from types import ModuleType
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
 
 from bayesbench.base.arrays import Floats
-from bayesbench.models import nuts
-from bayesbench.models.averages import even_normal, even_t
+from bayesbench.models.anchor import Anchor, Errors, anchored, weighted_average
+from bayesbench.models.averages import even_normal, evened
+from bayesbench.models.counts import HYPERPARAMETERS, draw_average
 from bayesbench.models.data import ModelData
+from bayesbench.models.population import (
+    Population,
+    PopulationDraws,
+    draw_new_scenario,
+    draw_population,
+    mean_and_sd,
+)
+from bayesbench.models.regression import Regression
 from bayesbench.models.spec import Model, Sampling
-from bayesbench.models.standardised import StandardisedData, standardise, unit_of
+from bayesbench.models.standardised import is_textbook, standardise
 
 Engine = Literal["gibbs", "nuts", "exact"]
-_PARAMETERS = ("spread", "growth", "log_nu", "log_s0_squared", "mu", "slopes", "tail_df")
-# Rounding the growth to this many steps spares an exponential for every draw and scenario.
-_GROWTH_STEPS = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Effects:
-    """Draws in the score's units; rows run chain by chain.
+class Drawn:
+    """Draws by name, in the score's units; rows run chain by chain.
 
-    Attributes
-    ----------
-    effect
-        Each scenario's true contrast.
-    error
-        Two columns: the sampling variances of the plain and the weighted average of the means.
-    predictive_z
-        Where one more scenario falls in the population, with mean 0 and variance 1.
-    parameters
-        The model's own parameters.
-    rates
-        For a model of counts, each layer's rates by scenario.
+    ``quantities`` are reported, and ``parameters`` are the model's own. ``sample_stats`` describes
+    each draw of NUTS.
     """
 
-    effect: Floats
-    error: Floats
-    predictive_z: Floats
-    engine: Engine
+    quantities: dict[str, Floats]
     parameters: dict[str, Floats] = field(default_factory=dict)
-    rates: list[Floats] | None = None
+    engine: Engine = "exact"
     divergences: int = 0
+    sample_stats: dict[str, Floats] = field(default_factory=dict)
 
 
-def of_counts(
-    data: ModelData, model: Model, sampling: Sampling, form: ModuleType | None, rng: Generator
-) -> Effects:
-    """Sample the beta-binomial layers: on their grids, or by NUTS on the PyMC ``form``."""
-    assert data.counts
-    layers, size, divergences = data.counts.layers, sampling.size, 0
-    parts = ["logit_mean", "log_concentration"]
-    if form:
-        draws, divergences = nuts.sample(form, form.inputs(data, model), Model(), sampling, rng)
-        hyper = {name: np.column_stack([draws[f"{name}_{x}"] for x in parts]) for name in layers}
-    else:
-        hyper = {name: layer.hyperparameters(size, rng) for name, layer in layers.items()}
-    rates = [layer.rates(hyper[name], rng) for name, layer in layers.items()]
-    parameters = {
-        f"{name}_{part}": hyper[name][:, column]
-        for name in layers
-        for column, part in enumerate(parts)
-    }
-    predictive_z = even_normal(size, rng)
-    effect, error = data.counts.moments(rates)
-    errors = _average_errors(error, data.weights)
-    engine: Engine = "nuts" if form else "exact"
-    return Effects(effect, errors, predictive_z, engine, parameters, rates, divergences)
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """One fit in progress. ``pattern`` is always the effects before they are anchored."""
 
+    data: ModelData
+    model: Model
+    sampling: Sampling
+    rng: Generator
+    anchor: Anchor
+    level: Population
 
-def of_means(
-    data: ModelData, model: Model, sampling: Sampling, form: ModuleType | None, rng: Generator
-) -> Effects:
-    """Sample the hierarchy of means: by the fast sampler, or by NUTS on the PyMC ``form``."""
-    moments, divergences = data.independent_part, 0
-    standard, unit = standardise(moments, data.weights, data.factors, model), unit_of(moments)
-    draws: dict[str, Floats]
-    if form:
-        # The adaptive model meets a user's priors later, so one compilation serves them all.
-        structure = Model() if model.adaptive else model
-        trace, divergences = nuts.sample(form, form.inputs(data, model), structure, sampling, rng)
-        draws = {"growth": np.zeros(sampling.size), "slopes": np.zeros((sampling.size, 0))}
-        draws |= {name: x for name, x in trace.items() if name in _PARAMETERS}
-        effect = trace["effect"] / unit
-        error = _average_errors(trace["error"], data.weights) / unit**2
-    else:
+    @classmethod
+    def of(cls, data: ModelData, model: Model, sampling: Sampling, rng: Generator) -> "_Fit":
+        anchor = Anchor.of(data, model)
+        level = Population.of(data.independent_part, anchor, model)
+        return cls(data, model, sampling, rng, anchor, level)
+
+    def noise(self) -> Floats:
+        return even_normal(self.sampling.size, self.rng)
+
+    def of_means(self) -> Drawn:
         from bayesbench.models import chains  # importing numba takes a third of a second
 
-        draws = chains.sample(standard, sampling.chains, sampling.draws, sampling.effort, rng)
-        effect, error = draws.pop("effect"), draws.pop("error")
-    scale = standard.floor * np.sinh(draws["spread"])
-    predictive_z = _predictive_z(standard, draws, scale, rng)
-    parameters = draws | {"mu": draws["mu"] * unit, "scale": scale * unit}
-    effect *= unit
-    engine: Engine = "nuts" if form else "gibbs"
-    effects = Effects(effect, error * unit**2, predictive_z, engine, parameters, None, divergences)
-    return _with_shared_error(effects, data, rng) if data.correlation else effects
+        data, anchor, sampling, rng = self.data, self.anchor, self.sampling, self.rng
+        standard, textbook = standardise(data, self.model, anchor), is_textbook(data, self.model)
+        above: PopulationDraws | None = None
+        inflation: Floats = np.ones(sampling.size)
+        if self.model.has_priors and not textbook:
+            kept, above, inflation = chains.sample_coupled(
+                standard, self.level, anchor, sampling, rng
+            )
+        else:
+            kept = chains.sample(standard, sampling, rng)
+            if np.isfinite(anchor.df):
+                inflation = anchor.df / rng.chisquare(anchor.df, sampling.size)
+        pattern, parameters, summaries = kept.in_score_units(standard.unit)
+        quantities = {"mc_error": np.sqrt(summaries["mean_error"] / (1 - data.correlation))}
+        if textbook:
+            quantities |= self._textbook(pattern, parameters, summaries["shared"])
+            return Drawn(quantities, parameters, "gibbs")
+        errors = Errors(*(summaries[name] for name in Errors._fields))
+        if np.isfinite(anchor.df):
+            errors = Errors(*(inflation * error for error in anchor.by_seed))
+
+        centre, sd = mean_and_sd(pattern)
+        average = self._average(errors.anchor, above)
+        above = above or draw_population(self.level, average, sd, rng)
+        quantities["new_scenario"] = draw_new_scenario(self.level, above, pattern, centre, sd, rng)
+        # The weights come last, so that they change no draw of the population's quantities.
+        fixed = (
+            self._fixed(average, pattern, errors) if anchor.differs_from(data.weights) else average
+        )
+        effect = anchored(pattern, kept.response, data.weights, fixed)
+
+        # Given the pattern, no reported quantity depends on the intercept. Its noise is taken to
+        # be that of the population's mean, so that predictions follow a prior on it.
+        error = errors.anchor + self.level.concentration * above.seen_sd**2
+        z = (above.seen_mean - anchor.weights @ data.moments.mean) / np.sqrt(error)
+        parameters["intercept"] = summaries["intercept_centre"] + summaries["intercept_sd"] * z
+        quantities |= {"fixed": fixed, "effect": effect}
+        return self._with_population(quantities, parameters, above, average, sd, "gibbs")
+
+    def _textbook(
+        self, pattern: Floats, parameters: dict[str, Floats], shared: Floats
+    ) -> dict[str, Floats]:
+        loading, effect = self.data.loading, pattern
+        if loading.any():
+            effect = pattern - np.outer(shared, loading / loading.mean())
+        population, tau = parameters["intercept"] - shared, parameters["scale"]
+        return {
+            "effect": effect,
+            "fixed": effect @ self.data.weights,
+            "population": population,
+            "tau": tau,
+            "new_scenario": population + tau * self.noise(),
+        }
+
+    def _average(self, error: Floats, above: PopulationDraws | None) -> Floats:
+        """Draw the anchor's average: given the population, if that was drawn first."""
+        estimate = float(self.anchor.weights @ self.data.moments.mean)
+        if above is None:
+            deviation = np.sqrt(error) * self.noise()
+            return estimate + self._evened(deviation, error, self.anchor.by_seed.anchor)
+        shrinkage = error / (error + self.level.concentration * above.seen_sd**2)
+        centre = estimate + shrinkage * (above.seen_mean - estimate)
+        sd = above.seen_sd * np.sqrt(shrinkage * self.level.concentration)
+        return np.asarray(centre + sd * self.noise())
+
+    def _fixed(self, average: Floats, pattern: Floats, errors: Errors) -> Floats:
+        means, weights, anchor = self.data.moments.mean, self.data.weights, self.anchor
+        fixed = weighted_average(average, anchor, weights, means, pattern, errors, self.noise())
+        if self.model.has_priors:
+            return np.asarray(fixed)
+        estimate = float(weights @ means)
+        return estimate + self._evened(fixed - estimate, errors.weighted, anchor.by_seed.weighted)
+
+    def _evened(self, deviation: Floats, error: Floats, by_seed: float) -> Floats:
+        """Under flat priors an average's error has a known law, and needs no noise of its own."""
+        sd = np.sqrt(by_seed or error)
+        return np.asarray(sd * evened(deviation / sd, self.anchor.df))
+
+    def of_counts(self) -> Drawn:
+        data, size, rng = self.data, self.sampling.size, self.rng
+        assert data.counts
+        layers = data.counts.layers
+        hyper = {name: layer.hyperparameters(size, rng) for name, layer in layers.items()}
+        rates = [layer.rates(hyper[name], rng) for name, layer in layers.items()]
+        parameters = {
+            f"{name}_{part}": hyper[name][:, column]
+            for name in layers
+            for column, part in enumerate(HYPERPARAMETERS)
+        }
+        pattern, error = data.counts.moments(rates)
+        centre, sd = mean_and_sd(pattern)
+        fixed = average = draw_average(data.counts.tallies(rates, data.equal), size, rng)
+        above = draw_population(self.level, average, sd, rng)
+        new_scenario = draw_new_scenario(self.level, above, pattern, centre, sd, rng)
+        if self.anchor.differs_from(data.weights):
+            fixed = draw_average(data.counts.tallies(rates, data.fixed), size, rng)
+        response = data.weights * (error + data.least_variance / data.moments.count)
+        quantities = {
+            "mc_error": np.sqrt(error.mean(axis=1)),
+            "new_scenario": new_scenario,
+            "fixed": fixed,
+            "effect": anchored(pattern, response, data.weights, fixed),
+        }
+        return self._with_population(quantities, parameters, above, average, sd, "exact")
+
+    def of_known_effects(self) -> Drawn:
+        means, size = self.data.moments.mean, self.sampling.size
+        effect = np.tile(means, (size, 1))
+        average, sd = np.full(size, means.mean()), np.full(size, means.std(ddof=1))
+        if self.model.has_priors:
+            from bayesbench.models import chains
+
+            above = chains.sample_population(
+                self.level, self.anchor, means, self.sampling, self.rng
+            )
+        else:
+            above = draw_population(self.level, average, sd, self.rng)
+        quantities = {
+            "mc_error": np.zeros(size),
+            "new_scenario": draw_new_scenario(self.level, above, effect, average, sd, self.rng),
+            "fixed": np.full(size, self.data.weights @ means),
+            "effect": effect,
+        }
+        engine: Engine = "gibbs" if self.model.has_priors else "exact"
+        return self._with_population(quantities, {}, above, average, sd, engine)
+
+    def _with_population(
+        self,
+        quantities: dict[str, Floats],
+        parameters: dict[str, Floats],
+        above: PopulationDraws,
+        average: Floats,
+        sd: Floats,
+        engine: Engine,
+    ) -> Drawn:
+        parameters = parameters | above._asdict() | {"average": average, "effects_sd": sd}
+        quantities = quantities | {name: parameters.pop(name) for name in ("population", "tau")}
+        if self.data.factors.size:
+            effect, wider = quantities["effect"], above.tau / above.seen_sd
+            # Whatever the study's weights, the regression has the population's level.
+            effect = effect + (average - effect @ self.anchor.weights)[:, None]
+            regression = Regression.of(self.data.factors, equal_variances=not self.model.adaptive)
+            noise, null = self.rng.standard_normal((2, *effect.shape))
+            quantities["coefficient"], own, pooled = regression.draw(effect, noise, null)
+            quantities |= {"residual_sd": own * wider[:, None], "residual_tau": pooled * wider}
+        return Drawn(quantities, parameters, engine)
 
 
-def _average_errors(error: Floats, weights: Floats) -> Floats:
-    """Reduce each scenario's sampling variance to the two columns of `Effects.error`."""
-    return np.column_stack([error.sum(axis=1) / len(weights) ** 2, error @ weights**2])
+def of_means(data: ModelData, model: Model, sampling: Sampling, rng: Generator) -> Drawn:
+    """Sample the hierarchy of scenario means."""
+    return _Fit.of(data, model, sampling, rng).of_means()
 
 
-def _with_shared_error(effects: Effects, data: ModelData, rng: Generator) -> Effects:
-    """Add back the error common to all scenarios, which no data can tell from the mean."""
-    df = min(variance.df for variance in data.equal)
-    loading = np.sqrt(data.correlation * data.moments.error)
-    common = np.multiply.outer(even_t(df, len(effects.effect), rng), loading)
-    return replace(
-        effects,
-        effect=effects.effect + common,
-        error=effects.error / (1 - data.correlation),
-        parameters=effects.parameters | {"mu": effects.parameters["mu"] + common.mean(axis=1)},
-    )
+def of_counts(data: ModelData, model: Model, sampling: Sampling, rng: Generator) -> Drawn:
+    """Sample the beta-binomial layers, on their grids."""
+    return _Fit.of(data, model, sampling, rng).of_counts()
 
 
-def _predictive_z(
-    data: StandardisedData, draws: dict[str, Floats], scale: Floats, rng: Generator
-) -> Floats:
-    """Draw from the effects equation at a random scenario's covariates, then standardise."""
-    size, scenarios = len(scale), len(data.mean)
-    level = np.rint(draws["growth"] * _GROWTH_STEPS).astype(int)
-    columns = np.exp(np.multiply.outer(np.linspace(0, 1, _GROWTH_STEPS + 1), data.log_sd))
-    centred = columns - columns.mean(axis=1, keepdims=True)
-    covariates = data.covariates - data.covariates.mean(axis=1, keepdims=True)
-    mu, slopes = draws["mu"], draws["slopes"]
-    df = data.constants.effect_df
-    noise = even_t(df if data.adaptive else np.inf, size, rng)
-    noise_variance = scale**2 * (df / (df - 2) if data.adaptive else 1)
-    squares = (
-        mu**2 * np.vecdot(centred, centred)[level]
-        + 2 * mu * np.vecdot(slopes, (centred @ covariates.T)[level])
-        + np.vecdot(slopes @ (covariates @ covariates.T), slopes)
-        + noise_variance * np.vecdot(columns, columns)[level]
-    )
-    picked = rng.integers(scenarios, size=size)
-    new = mu * centred[level, picked] + np.vecdot(slopes, covariates.T[picked])
-    new += scale * columns[level, picked] * noise
-    return np.asarray(new / np.sqrt(squares / scenarios))
+def of_known_effects(data: ModelData, model: Model, sampling: Sampling, rng: Generator) -> Drawn:
+    """Take the scenario means as the effects."""
+    return _Fit.of(data, model, sampling, rng).of_known_effects()

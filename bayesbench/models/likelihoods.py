@@ -1,16 +1,16 @@
 """The likelihoods: for each, its sampler, its PyMC form, and what may be said of it."""
 
-import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import ModuleType
 
 from numpy.random import Generator
 
 from bayesbench.models import effects
 from bayesbench.models.data import ModelData
-from bayesbench.models.effects import Effects
+from bayesbench.models.effects import Drawn
 from bayesbench.models.spec import Model, Sampling
+
+Sampler = Callable[[ModelData, Model, Sampling, Generator], Drawn]
 
 
 @dataclass(frozen=True)
@@ -24,25 +24,20 @@ class Likelihood:
     words
         Its name in a sentence.
     sampler
-        Draws the scenario effects; by NUTS, if it is given the PyMC form.
+        The fast sampler of its hierarchy. One that needs every paired difference has none.
     form
-        Its module in ``pymc_forms``, which has the functions ``inputs`` and ``build``.
+        Its module in ``pymc_forms``.
     of_outcomes
         Whether it is for 0/1 scores.
-    of_replicates
-        Whether it needs every paired difference. The fast sampler sees only their moments, so
-        such a likelihood is sampled by NUTS.
     caveat
-        What it estimates, if that is not the mean. Its averages are then not benchmarked to the
-        classical ones, and checks that assume normal errors do not apply.
+        What it estimates, if that is not the mean.
     """
 
     name: str
     words: str
-    sampler: Callable[[ModelData, Model, Sampling, ModuleType | None, Generator], Effects]
+    sampler: Sampler | None
     form: str
     of_outcomes: bool = False
-    of_replicates: bool = False
     caveat: str | None = None
 
     @property
@@ -50,15 +45,10 @@ class Likelihood:
         """Whether a scenario's effect is its expected difference."""
         return self.caveat is None
 
-    def pymc_form(self) -> ModuleType:
-        """Import its PyMC form, and with it PyMC."""
-        return importlib.import_module(f"bayesbench.models.pymc_forms.{self.form}")
-
-    def draw_effects(
-        self, data: ModelData, model: Model, sampling: Sampling, rng: Generator
-    ) -> Effects:
-        """Sample the hierarchy of scenario effects."""
-        return self.sampler(data, model, sampling, self.pymc_form() if sampling.nuts else None, rng)
+    @property
+    def of_replicates(self) -> bool:
+        """Whether it needs every paired difference, and so is sampled by NUTS."""
+        return self.sampler is None
 
 
 NORMAL = Likelihood("normal", "a normal likelihood", effects.of_means, "normal")
@@ -68,13 +58,12 @@ BINARY = Likelihood(
 STUDENT = Likelihood(
     "student",
     "a Student-t likelihood",
-    effects.of_means,
+    None,
     "student",
-    of_replicates=True,
     caveat="With the Student-t likelihood, the posterior estimates a typical difference, not the "
     "mean: it discounts extreme replicates. The classical rows still estimate the mean.",
 )
-# The beta-binomial layers have no place for factors, or for normal effects.
+# The beta-binomial layers have no place for factors, priors or normal effects.
 APPROXIMATE_BINARY = Likelihood(
     "approximate_binary",
     "a normal approximation for the 0/1 scores",

@@ -1,93 +1,189 @@
-r"""The second stage: from draws of the effects to the population that they came from.
+r"""From the effects of these scenarios to the population that they came from.
 
-Given one draw, :math:`\delta_s \sim N(\text{population}, \tau^2)`. Under the default prior
-:math:`1/\tau` this equals the scenario t interval when Monte Carlo error vanishes:
+Real contrasts are skewed and heavy-tailed, and a sample usually lacks the rare scenario in which
+the contrast is far larger. So the population has two parts. Scenarios like those seen have mean
+:math:`m` and SD :math:`\sigma`, with the textbook posterior given the effects' average and SD:
+
+.. math:: \sigma^2 \sim (S - 1) s^2 / \chi^2_{S-1}, \qquad m \sim N(\text{average}, \sigma^2 / S)
+
+A share :math:`w` is unlike any seen, with contrasts :math:`M` times as large. :math:`K` is what
+heavy tails add to the uncertainty of a variance. With :math:`F = 1 - w + w M`,
 
 .. math::
-    \tau^2 \sim \sum (\delta_s - \bar\delta)^2 / \chi^2_{S-1}, \qquad
-    \text{population} \sim N(\bar\delta, \tau^2 / S)
+    \tau^2 &= \sigma^2 \, ((1 - w) K + w M^2), \qquad
+        \text{population} = m \, (1.5 \sigma F + |m|) / (1.5 \sigma + |m|) \\
+    w &\sim \mathrm{Beta}(1, 2S/3), \qquad
+        \log M \sim N(0.75 \omega, (0.75 + 0.45 \omega)^2), \qquad
+        \log K \sim N(0, (\kappa + 2 \omega^2) / S)
 
-That is the textbook posterior of a normal sample. Applying it to each draw of a first stage, which
-it does not inform in return, is our own construction.
+:math:`\omega` is the spread of the scenarios' log SDs, and :math:`\kappa` the excess kurtosis of
+their means. A mean near zero is multiplied by :math:`F`, and one far from it moves by at most
+:math:`1.5 \sigma (F - 1)`. Its sign never changes, so neither does a verdict.
+
+The construction is our own, and its constants were tuned on four of the collections in the
+coverage study. Functions of ``Any`` use arithmetic alone, so that every sampler can share them.
 """
+
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from scipy import special
 
 from bayesbench.base.arrays import Floats
-from bayesbench.models.averages import even_normal
-from bayesbench.models.priors import FLAT, LogDensity, Prior
+from bayesbench.data.moments import Moments
+from bayesbench.models.anchor import Anchor
+from bayesbench.models.averages import even_normal, even_together
+from bayesbench.models.priors import FLAT, LogDensity
 from bayesbench.models.spec import Model
 
-# Gibbs sweeps for each draw under a user's priors, at an effort of 1. A tuning choice.
-_SWEEPS = 4
+_RARITY_PER_SCENARIO = 2 / 3
+_SIZE_MEAN_PER_OMEGA, _LEAST_SIZE_SD, _SIZE_SD_PER_OMEGA = 0.75, 0.75, 0.45
+_TAILS_PER_OMEGA_SQUARED = 2.0
+_REACH = 1.5
+_MOST_OMEGA = 1.2
+# Where no replicates vary, omega is taken to be what is usual in published benchmarks.
+_USUAL_OMEGA = 0.85
+# A new scenario resembles one of those seen, as if this many more had been normal.
+_SMOOTHING = 3
+# Rates of 0/1 scores can all round to the same value, and an SD is a divisor.
+LEAST_SD = 1e-150
+
+
+class Population(NamedTuple):
+    r"""The constants of this level, and the user's priors on it.
+
+    Attributes
+    ----------
+    rarity
+        The second parameter of the beta distribution of :math:`w`; infinite for normal effects.
+    size_mean, size_sd, tails_sd
+        Of :math:`\log M` and :math:`\log K`.
+    concentration
+        The variance of the effects' average, as a share of :math:`\sigma^2`.
+    smoothing
+        The share of a new scenario's variance that is normal.
+    """
+
+    scenarios: float
+    rarity: float
+    size_mean: float
+    size_sd: float
+    tails_sd: float
+    concentration: float
+    smoothing: float
+    mean_prior: LogDensity
+    log_tau_prior: LogDensity
+
+    @classmethod
+    def of(cls, moments: Moments, anchor: Anchor, model: Model) -> "Population":
+        """Read the constants off ``moments``, whose variances are all positive or all zero."""
+        count, omega = float(len(moments)), _omega(moments)
+        tails = _excess_kurtosis(moments.mean) + _TAILS_PER_OMEGA_SQUARED * omega**2
+        return cls(
+            scenarios=count,
+            rarity=_RARITY_PER_SCENARIO * count if model.adaptive else np.inf,
+            size_mean=_SIZE_MEAN_PER_OMEGA * omega,
+            size_sd=_LEAST_SIZE_SD + _SIZE_SD_PER_OMEGA * omega,
+            tails_sd=float(np.sqrt(tails / count)) if model.adaptive else 0.0,
+            concentration=float(anchor.weights @ anchor.weights),
+            smoothing=min(_SMOOTHING / (count - 2 + _SMOOTHING), 1.0) if model.adaptive else 1.0,
+            mean_prior=model.mean.log_density() if model.mean else FLAT,
+            log_tau_prior=model.tau.log_density().of_log() if model.tau else FLAT,
+        )
+
+
+class PopulationDraws(NamedTuple):
+    r"""Draws of :math:`m`, :math:`\sigma`, :math:`w`, :math:`M`, :math:`K` and what they imply."""
+
+    seen_mean: Floats
+    seen_sd: Floats
+    unseen_share: Floats
+    unseen_size: Floats
+    tail_factor: Floats
+    population: Floats
+    tau: Floats
+
+
+def _omega(moments: Moments) -> float:
+    """The SD of the scenarios' log SDs, less what chance would give."""
+    if len(moments) == 1 or not moments.variance.any():
+        return _USUAL_OMEGA
+    by_chance = special.polygamma(1, moments.df / 2).mean()
+    excess = max(np.log(moments.variance).var(ddof=1) - by_chance, 0.0)
+    return min(float(np.sqrt(excess)) / 2, _MOST_OMEGA)
+
+
+def _excess_kurtosis(values: Floats) -> float:
+    if not (sd := values.std()):
+        return 0.0
+    if_normal = 3 * (len(values) - 1) / (len(values) + 1)
+    return max(float((((values - values.mean()) / sd) ** 4).mean()) - if_normal, 0.0)
+
+
+def unseen(level: Population, exponential: Any, size_z: Any, tails_z: Any) -> tuple[Any, Any, Any]:
+    """:math:`w`, :math:`M` and :math:`K`, from a standard exponential and two standard normals."""
+    share = -np.expm1(-exponential / level.rarity)
+    return share, np.exp(level.size_mean + level.size_sd * size_z), np.exp(level.tails_sd * tails_z)
+
+
+def widening(share: Any, size: Any, tails: Any) -> tuple[Any, Any]:
+    r""":math:`\tau / \sigma`, and :math:`F`."""
+    return ((1 - share) * tails + share * size**2) ** 0.5, 1 - share + share * size
+
+
+def stretched(mean: Any, sd: Any, factor: Any) -> Any:
+    """The population's mean, from that of scenarios like those seen."""
+    return mean * (_REACH * sd * factor + abs(mean)) / (_REACH * sd + abs(mean))
+
+
+def unstretched(population: Any, sd: Any, factor: Any) -> tuple[Any, Any]:
+    """The inverse of `stretched`, and its slope."""
+    reach = _REACH * sd
+    gap = abs(population) - reach * factor
+    size = (gap + (gap**2 + 4 * reach * abs(population)) ** 0.5) / 2
+    slope = 1 / (1 + (factor - 1) * (reach / (reach + size)) ** 2)
+    return population * (reach + size) / (reach * factor + size), slope
+
+
+def mean_and_sd(effects: Floats) -> tuple[Floats, Floats]:
+    """Of each draw."""
+    centre = effects.mean(axis=1)
+    deviations = effects - centre[:, None]
+    sd = np.sqrt(np.vecdot(deviations, deviations) / (effects.shape[1] - 1))
+    return centre, np.maximum(sd, LEAST_SD)
 
 
 def draw_population(
-    effect: Floats, model: Model, effort: int, rng: Generator
-) -> tuple[Floats, Floats]:
-    """Draw the population mean and tau, once for each row of effects."""
-    size, scenarios = effect.shape
-    means = effect.mean(axis=1)
-    deviations = effect - means[:, None]
-    squares = np.vecdot(deviations, deviations)
-    if (model.mean or model.tau) and squares.any():
-        return _under_priors(means, squares, scenarios, model, effort, rng)
-    tau = np.sqrt(squares / rng.chisquare(scenarios - 1, size))
-    return means + tau * even_normal(size, rng) / np.sqrt(scenarios), tau
+    level: Population, average: Floats, sd: Floats, rng: Generator
+) -> PopulationDraws:
+    """Under the default priors, draw once for each ``average`` and ``sd`` of the effects."""
+    size, df = len(average), level.scenarios - 1
+    # The far limits rest on rare combinations of these, which plain draws would place noisily.
+    mean_z, size_z, tails_z, twice_exponential, chi_squared = even_together(3, [2, df], size, rng)
+    seen_sd = sd * np.sqrt(df / chi_squared)
+    seen_mean = average + seen_sd * np.sqrt(level.concentration) * mean_z
+    shape = unseen(level, twice_exponential / 2, size_z, tails_z)
+    wider, factor = widening(*shape)
+    population = stretched(seen_mean, seen_sd, factor)
+    return PopulationDraws(seen_mean, seen_sd, *shape, population, seen_sd * wider)
 
 
-def _under_priors(
-    means: Floats, squares: Floats, scenarios: int, model: Model, effort: int, rng: Generator
-) -> tuple[Floats, Floats]:
-    from bayesbench.models import chains, gibbs
-
-    mean_prior, log_tau_prior = model.mean.log_density() if model.mean else FLAT, FLAT
-    if model.tau:
-        knots, log_density = model.tau.log_density().positive()
-        log_tau_prior = LogDensity(np.log(knots), log_density + np.log(knots))
-    start = (
-        chains.within(mean_prior, float(means[0])),
-        chains.within(log_tau_prior, float(np.log(squares.mean() / scenarios) / 2)),
-    )
-    out = np.empty((len(means), 2))
-    sweeps = _SWEEPS * effort
-    gibbs.draw_population(
-        means, squares, scenarios, mean_prior, log_tau_prior, start, sweeps, rng, out
-    )
-    return out[:, 0], np.exp(out[:, 1])
+def new_scenario_z(level: Population, deviation: Any, sd: Any, noise: Any) -> Any:
+    """Where one more scenario falls, in units of tau, from a random effect's ``deviation``."""
+    alike = (1 - level.smoothing) * level.scenarios / (level.scenarios - 1)
+    return alike**0.5 * deviation / sd + level.smoothing**0.5 * noise
 
 
-def draw_regression(effect: Floats, design: Floats, rng: Generator) -> tuple[Floats, Floats]:
-    r"""The same stage with covariates: draw coefficients and the residual tau.
-
-    .. math::
-        \tau^2 \sim \|\delta - X \hat\beta\|^2 / \chi^2_{S-p}, \qquad
-        \beta \sim N(\hat\beta, \tau^2 (X^\top X)^{-1})
-
-    ``design`` includes the intercept.
-    """
-    basis, triangle = np.linalg.qr(design)
-    projection = effect @ basis
-    residual = effect - projection @ basis.T
-    df = design.shape[0] - design.shape[1]
-    tau = np.sqrt(np.vecdot(residual, residual) / rng.chisquare(df, len(effect)))
-    projection += tau[:, None] * rng.standard_normal(projection.shape)
-    return np.linalg.solve(triangle, projection.T).T, tau
-
-
-def t_times_prior(
-    mean: float, se: float, df: float, prior: Prior, size: int, rng: Generator
+def draw_new_scenario(
+    level: Population,
+    above: PopulationDraws,
+    effects: Floats,
+    centre: Floats,
+    sd: Floats,
+    rng: Generator,
 ) -> Floats:
-    """Draw a single scenario's contrast under a user's prior, by inverting its distribution."""
-    table = prior.log_density()
-    # Knots are 0.005 SE apart at the mean, and reach 2e8 SEs out for the tails of a t with 1 df.
-    near_data = mean + se * np.sinh(np.linspace(-20, 20, 8001))
-    knots = np.union1d(near_data, table.knots)
-    middles = (knots[1:] + knots[:-1]) / 2
-    z_squared = ((middles - mean) / se) ** 2
-    log_likelihood = -z_squared / 2 if np.isinf(df) else -(df + 1) / 2 * np.log1p(z_squared / df)
-    mass = special.softmax(log_likelihood + table.at(middles) + np.log(np.diff(knots)))
-    levels = rng.permutation((np.arange(size) + 0.5) / size)
-    return np.asarray(np.interp(levels, np.append(0, mass.cumsum()), knots))
+    """Draw one for each row of ``effects``, which has this mean and SD."""
+    picked = effects[np.arange(len(sd)), rng.integers(effects.shape[1], size=len(sd))]
+    z = new_scenario_z(level, picked - centre, sd, even_normal(len(sd), rng))
+    return np.asarray(above.population + above.tau * z)

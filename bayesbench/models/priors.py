@@ -30,6 +30,8 @@ _QUARTILES = [50, 100, 150]  # positions in _LEVELS
 # It has more at these offsets from the median and from zero, in interquartile ranges.
 # Knots 2% apart keep the interpolated log density within .002 out to five SDs.
 _OFFSETS = np.geomspace(1e-9, 1e12, 2500)
+# A start is kept where the log density is within this of its value at the heaviest part.
+_LIKELY_RANGE = 20
 
 
 class LogDensity(NamedTuple):
@@ -53,6 +55,25 @@ class LogDensity(NamedTuple):
     def positive(self) -> "LogDensity":
         """Restrict the variable to positive values."""
         return LogDensity(self.knots[self.knots > 0], self.values[self.knots > 0])
+
+    def of_log(self) -> "LogDensity":
+        """The table of the logarithm of the variable's positive part."""
+        knots, values = self.positive()
+        return LogDensity(np.log(knots), values + np.log(knots))
+
+    def nearest(self, value: float) -> float:
+        """Move a starting value to where the density has some weight."""
+        if not len(self.knots):
+            return value
+        peak = self.values[np.argmax(self.values[:-1] + np.log(np.diff(self.knots) + 1e-300))]
+        likely = self.knots[self.values > peak - _LIKELY_RANGE]
+        return float(np.clip(value, likely[0], likely[-1]))
+
+    def quantile(self, levels: Floats | float) -> Floats:
+        """Invert the distribution function."""
+        height = np.exp(self.values - self.values.max())
+        mass = np.append(0, np.cumsum(np.diff(self.knots) * (height[1:] + height[:-1])))
+        return np.asarray(np.interp(levels, mass / mass[-1], self.knots))
 
 
 FLAT = LogDensity(np.empty(0), np.empty(0))

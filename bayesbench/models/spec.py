@@ -15,7 +15,8 @@ class Model:
     ----------
     effects
         ``"adaptive"`` has heavy-tailed effects that may grow with a scenario's noise, and keeps
-        averages unbiased. ``"normal"`` is the textbook model, in which precise scenarios
+        averages unbiased. Its population allows for scenarios unlike those seen. ``"normal"``
+        is the textbook model, in which precise scenarios
         dominate the average.
     likelihood
         ``"auto"`` is ``"binary"`` for 0/1 scores and ``"normal"`` otherwise. ``"student"`` is
@@ -51,6 +52,11 @@ class Model:
     def adaptive(self) -> bool:
         """Whether the effects are the adaptive ones."""
         return self.effects == "adaptive"
+
+    @property
+    def has_priors(self) -> bool:
+        """Whether the mean or tau has a prior of the user's."""
+        return bool(self.mean or self.tau)
 
     def __str__(self) -> str:
         usual = self.likelihood in {"auto", "normal"}

@@ -1,12 +1,16 @@
 """The model for scenario means, in standard units: the input of both of its samplers."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from bayesbench.base.arrays import Floats
+from bayesbench.classical.interval import critical
 from bayesbench.data.moments import Moments
+from bayesbench.models.anchor import Anchor
+from bayesbench.models.data import ModelData
 from bayesbench.models.priors import FLAT, LogDensity
 from bayesbench.models.spec import Model
 
@@ -21,9 +25,11 @@ class Constants(NamedTuple):
     effect_df
         Of the Student-t effects: tails heavy enough to leave an outlying scenario alone, with
         the finite variance that a prediction needs.
+    slope_width
+        The scale of the slopes' Cauchy prior, as a multiple of the effects' own.
     spread_sd
-        Of the half-normal factor that makes the prior of :math:`u` proper. One SD is a scale of
-        200 times the noise floor, and two are 80,000 times.
+        Of the half-normal factor that makes `log_scale_prior` proper. One SD is a scale of 200
+        times the noise floor, and two are 80,000 times.
     log_nu_mean, log_nu_sd
         :math:`\nu` has median 4.5, and 95% of its prior lies between 0.24 and 85: from
         variances that are unrelated to variances that are nearly equal.
@@ -32,33 +38,48 @@ class Constants(NamedTuple):
     """
 
     effect_df: float = 4.0
+    slope_width: float = 3.0
     spread_sd: float = 6.0
     log_nu_mean: float = 1.5
     log_nu_sd: float = 1.5
     log_s0_squared_sd: float = 10.0
 
-    def log_spread_prior(self, spread: Floats) -> Floats:
-        r"""The default prior's log density, up to a constant.
-
-        .. math:: p(u) \propto \tanh(u) \exp(-u^2 / 72)
-
-        It is flat in tau squared below the noise floor and about log-uniform above it. Without
-        the tanh it would be flat in tau, and predictions would undercover near the floor.
-        """
-        return np.asarray(np.log(np.tanh(spread)) - (spread / self.spread_sd) ** 2 / 2)
-
 
 CONSTANTS = Constants()
-# A slope's prior SD, in root mean squares of the scenario means: wide enough not to shrink it.
-_SLOPE_PRIOR_WIDTH = 10
+_REPLICATE_KURTOSIS = 1.0  # in excess of the normal's
+_STAND_IN_DF = 2.0  # of the variance that is lent to a scenario whose replicates all tie
+_LOG_UNIFORM = LogDensity(np.array([-200.0, 200.0]), np.zeros(2))
+
+
+def log_scale_prior(floors: Any, spread_sd: float) -> Any:
+    r"""The default log density of the effects' log scale, at a scale of so many noise ``floors``.
+
+    .. math:: p(\log c) \propto \tanh^2(u) \exp(-u^2 / 72), \qquad c = f \sinh(u)
+
+    It is flat in the variance below the noise floor and about log-uniform above it. If it were
+    flat in the SD, predictions would undercover near the floor.
+    """
+    return -np.log1p(floors**-2) - (np.arcsinh(floors) / spread_sd) ** 2 / 2
 
 
 class StandardisedData(NamedTuple):
-    """Data and covariates, in units of the geometric mean of the scenario SDs.
+    """Data and covariates, divided by ``unit``: the geometric mean of the scenario SDs.
 
-    ``pooled`` is 1 where a scenario's variance belongs to the hierarchy of variances, and 0
-    where it is known or borrowed. ``floor`` is the typical Monte Carlo error: the scale of the
-    effects is ``floor * sinh(spread)``.
+    Attributes
+    ----------
+    weights, anchor
+        The study's weights, and those of the average from which the population is reached.
+    pooled
+        1 where a scenario's variance belongs to the hierarchy of variances, and 0 where it is
+        known or borrowed.
+    loading
+        The SD of the error that a scenario shares with the others.
+    shared_sd
+        That of the error which shared seeds add to ``mu``, where ``mu`` is the population.
+    terms
+        The number of slopes.
+    floor
+        The typical Monte Carlo error.
     """
 
     mean: Floats
@@ -66,15 +87,19 @@ class StandardisedData(NamedTuple):
     replicates: Floats
     df: Floats
     weights: Floats
+    anchor: Floats
     pooled: Floats
     effect_df: Floats
     log_sd: Floats
+    loading: Floats
+    shared_sd: float
     covariates: Floats
-    covariate_sd: Floats
+    terms: int
+    unit: float
     floor: float
     adaptive: bool
     mean_prior: LogDensity
-    spread_prior: LogDensity
+    log_scale_prior: LogDensity
     constants: Constants = CONSTANTS
 
 
@@ -96,37 +121,59 @@ def noise_floor(moments: Moments) -> float:
     return float(np.exp((np.log(moments.error).sum() + shortfall) / len(moments) / 2))
 
 
-def standardise(
-    moments: Moments, weights: Floats, factors: Floats, model: Model
-) -> StandardisedData:
-    """Set up ``model`` for positive variances; ``factors`` has one column per term."""
-    unit = unit_of(moments)
-    mean, variance = moments.mean / unit, moments.variance / unit**2
-    error = variance / moments.count
-    floor = noise_floor(moments) / unit
-    vague = _SLOPE_PRIOR_WIDTH * np.sqrt((mean**2 + error).mean())
-    columns = [((x - x.mean()) / x.std(), vague) for x in factors.T]
-    if columns and model.adaptive:
-        # The adaptive mean grows with the noise, so a regression needs a constant of its own.
-        columns.append((np.ones(len(mean)), vague))
-    # The adaptive model applies user priors later, to the population behind the effects.
-    mean_prior, tau_prior = (None, None) if model.adaptive else (model.mean, model.tau)
+def is_textbook(data: ModelData, model: Model) -> bool:
+    """Whether the effects' own mean and scale are the population's, with no level above them."""
+    return not (model.adaptive or data.factors.size)
+
+
+def standardise(data: ModelData, model: Model, anchor: Anchor) -> StandardisedData:
+    """Set up ``model`` for data in which some replicates vary."""
+    moments = data.independent_part
+    unit, loading = unit_of(moments), data.loading
+    mean_prior, scale_prior, shared_sd = FLAT, FLAT, 0.0
+    if is_textbook(data, model):
+        mean_prior = model.mean.log_density().scaled(1 / unit) if model.mean else FLAT
+        scale_prior = model.tau.log_density().scaled(1 / unit).of_log() if model.tau else FLAT
+        # A normal with the 95% limits of the seeds' own t.
+        seed_df = min(variance.df for variance in data.equal)
+        shared_sd = float(loading.mean() * critical(0.95, seed_df) / critical(0.95))
+    elif model.tau:
+        # The scale then has no prior of its own, so that the one on tau is tau's marginal prior.
+        scale_prior = _LOG_UNIFORM
+    df = _variance_df(data) if model.adaptive else moments.df.astype(float)
+    factors = data.factors - data.factors.mean(axis=0)
     return StandardisedData(
-        mean=mean,
-        variance=variance,
+        mean=moments.mean / unit,
+        variance=moments.variance / unit**2,
         replicates=moments.count.astype(float),
-        df=moments.df.astype(float),
-        weights=weights.copy(),
+        df=df,
+        weights=data.weights.copy(),
+        anchor=anchor.weights,
         pooled=(np.isfinite(moments.df) & ~moments.borrowed).astype(float),
-        effect_df=_effect_df(moments),
-        log_sd=np.log(variance) / 2,
-        covariates=np.array([x for x, _ in columns]).reshape(len(columns), len(mean)),
-        covariate_sd=np.array([sd for _, sd in columns], dtype=float),
-        floor=floor,
+        effect_df=_effect_df(replace(moments, df=df)),
+        log_sd=np.log(moments.variance / unit**2) / 2,
+        loading=loading / unit,
+        shared_sd=shared_sd / unit,
+        covariates=np.ascontiguousarray((factors / factors.std(axis=0)).T),
+        terms=factors.shape[1] + model.adaptive,
+        unit=unit,
+        floor=noise_floor(moments) / unit,
         adaptive=model.adaptive,
-        mean_prior=mean_prior.log_density().scaled(1 / unit) if mean_prior else FLAT,
-        spread_prior=_on_spread(tau_prior.log_density(), unit * floor) if tau_prior else FLAT,
+        mean_prior=mean_prior,
+        log_scale_prior=scale_prior,
     )
+
+
+def _variance_df(data: ModelData) -> Floats:
+    r"""What each variance is worth when replicates have heavier tails than the normal.
+
+    .. math:: 2 / d = 2 / (R - 1) + \kappa / R
+
+    With the normal's :math:`d = R - 1`, scenario intervals undercover on published benchmarks.
+    """
+    df = data.moments.df / (1 + _REPLICATE_KURTOSIS / 2 / (1 + 1 / data.moments.df))
+    stand_in = (data.moments.variance + data.least_variance == 0) & np.isfinite(df)
+    return np.where(stand_in, np.minimum(df, _STAND_IN_DF), df)
 
 
 def _effect_df(moments: Moments) -> Floats:
@@ -142,9 +189,3 @@ def _effect_df(moments: Moments) -> Floats:
     # The 0.1 only keeps the divisor positive: anything that small gives the usual effect_df.
     excess = max(np.log(moments.variance).var(ddof=1) - by_chance, 0.1)
     return np.asarray(np.minimum(moments.df + 2 / excess, CONSTANTS.effect_df))
-
-
-def _on_spread(tau: LogDensity, floor: float) -> LogDensity:
-    """Change variable from ``tau = floor * sinh(spread)``; the Jacobian is ``cosh(spread)``."""
-    knots, log_density = tau.positive().scaled(1 / floor)
-    return LogDensity(np.arcsinh(knots), log_density + np.log(np.hypot(1, knots)))

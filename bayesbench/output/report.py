@@ -132,11 +132,7 @@ class _Report:
         yield _figure(f"Forest plot of {self.pair}", self.fit, "forest", level=self.level)
         if self.has_others:
             leader = ranking.methods[0]
-            contrasts = ranking_tables.contrasts(ranking, "max_t", None, self.level)
-            table, words = (
-                contrasts.xs("classical", level="approach").loc[[leader]],
-                ranking.scale.words,
-            )
+            table, words = ranking_tables.leader_contrasts(ranking, self.level), ranking.scale.words
             kind = f"{words.contrast.capitalize()}s a {words.symbol} b"
             yield _table(f"{kind} for {leader}, with limits that hold for all pairs at once", table)
 

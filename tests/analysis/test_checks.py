@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 
 import bayesbench as bb
+from bayesbench.analysis.comparison.model_checks import normality_p
 from tests.support import fit_differences, long_table, normal_differences, row, study_from, words
 
 LIMITS = ["lower", "upper"]
@@ -74,10 +75,32 @@ def test_each_fault_is_found():
     assert "copied_replicates" not in flagged(fit(np.round(base + noise, 1), np.round(base, 1)))
 
 
-def test_predictive_checks_catch_a_prior_that_the_data_contradict():
-    model = bb.Model("normal", tau=bb.Prior("HalfNormal", sigma=1e-4))
-    fit = fit_differences(normal_differences(np.random.default_rng(1), tau=3), model=model)
-    assert {"predictive_fit", "predictive_extreme"} <= flagged(fit)
+@pytest.mark.parametrize("effects", ["adaptive", "normal"])
+def test_a_prior_that_the_data_contradict_is_named(effects):
+    differences = normal_differences(np.random.default_rng(1), mean=5, tau=3)
+
+    def fit(**priors):
+        return fit_differences(differences, model=bb.Model(effects, **priors))
+
+    tight, far = bb.Prior("HalfNormal", sigma=0.1), bb.Prior("Normal", mu=50, sigma=1)
+    assert "a larger tau than the HalfNormal(sigma=0.1) prior" in words(fit(tau=tight))
+    assert "a smaller mean than the Normal(mu=50, sigma=1) prior" in words(fit(mean=far))
+    fair = fit(mean=bb.Prior("Normal", sigma=5), tau=bb.Prior("HalfNormal", sigma=3))
+    assert not fair.diagnostics().loc[["mean_prior", "tau_prior"], "flagged"].any()
+
+
+def test_a_skewed_population_is_named_beside_the_classical_rows():
+    rng = np.random.default_rng(1)
+    fit = fit_differences(rng.lognormal(0, 1.5, (30, 1)) + rng.normal(0, 0.1, (30, 10)))
+    assert "normal_population" in flagged(fit)
+    assert "the classical limits for the population, a new scenario and tau cover" in words(fit)
+
+
+@pytest.mark.parametrize("count", [8, 40])
+def test_the_normality_p_value_is_uniform_on_normal_samples(count):
+    p = np.array([normality_p(x) for x in np.random.default_rng(1).normal(size=(10_000, count))])
+    levels = [0.01, 0.1, 0.3, 0.6, 0.95]
+    assert [(p < x).mean() for x in levels] == pytest.approx(levels, rel=0.06, abs=0.003)
 
 
 def test_a_finding_that_cannot_change_the_conclusion_is_not_printed():

@@ -28,9 +28,10 @@ def test_bakeoff():
     assert row(fit, "population")[["lower", "upper"]].tolist() == approx(
         [0.001227, 0.013617], abs=5e-7
     )
-    assert row(fit, "population", "posterior")[["lower", "upper"]].tolist() == approx(
-        [0.001227, 0.013617], abs=3e-4
-    )
+    posterior = row(fit, "population", "posterior")
+    assert posterior["lower"] == approx(0.001227, abs=3e-4)
+    assert 0.013617 < posterior["upper"] < 0.016
+    assert "to allow for a rare scenario" in words(fit)
     assert fit.convergence(effects=True)["ess"].min() > 1000
     lines = str(fit).splitlines()
     assert len(lines) <= 30
@@ -68,11 +69,14 @@ def test_weights_move_fixed_but_not_the_population():
     )
 
 
-def test_posterior_tends_to_the_scenario_t_without_monte_carlo_error():
+def test_normal_effects_tend_to_the_scenario_t_without_monte_carlo_error():
     means = np.array([-0.02, 0.0, 0.01, 0.02, 0.03, 0.05])
-    fit = fit_differences(
-        means[:, None] + np.random.default_rng(1).normal(0, 1e-7, (6, 5)), draws=20_000
-    )
+    differences = means[:, None] + np.random.default_rng(1).normal(0, 1e-4, (6, 5))
+    fit = fit_differences(means[:, None].repeat(5, axis=1), model=bb.Model("normal"), draws=20_000)
+    adaptive = fit_differences(differences, draws=20_000)
+    # The adaptive population is stretched away from zero, and keeps the t's chance of each sign.
+    chance = stats.t.cdf(means.mean() / stats.sem(means), 5)
+    assert row(adaptive, "population", "posterior")["p_better"] == approx(chance, abs=0.004)
     assert row(fit, "population", "posterior")[["lower", "upper"]].tolist() == approx(
         [-0.0105, 0.0405], abs=4e-4
     )
@@ -96,7 +100,7 @@ def test_heterogeneity_follows_its_definitions():
         fit_differences(DIFFERENCES).heterogeneity().xs("classical", level="approach")["estimate"]
     )
     errors = DIFFERENCES.var(axis=1, ddof=1) / 12
-    meta = bb.classical.random_effects(DIFFERENCES.mean(axis=1), errors)
+    meta = bb.classical.random_effects(DIFFERENCES.mean(axis=1), errors, estimator="paule_mandel")
     assert table.tolist() == approx(
         [meta.tau, errors.mean() ** 0.5, meta.tau2 / (meta.tau2 + errors.mean()), meta.i2]
     )
@@ -195,3 +199,27 @@ def test_the_sampler_runs_longer_when_it_must(monkeypatch):
 def test_bad_options_are_named(options, error, message):
     with pytest.raises(error, match=message):
         fit_differences(DIFFERENCES, **options)
+
+
+def test_classical_heterogeneity_lies_inside_its_own_limits():
+    table = pd.read_csv(shared("rsimsum_nlp.csv.gz")).eval("loss = b ** 2")
+    design = {"method": "model", "scenario": "dgm", "replicate": "i"}
+    fit = bb.Study(table, score="loss", better="lower", **design).compare(1, 2, seed=1)
+    rows = fit.heterogeneity()
+    assert rows["estimate"].between(rows["lower"], rows["upper"]).all()
+
+
+def test_scenario_intervals_can_hold_together():
+    fit, count = fit_differences(DIFFERENCES), len(DIFFERENCES)
+    alone, together = fit.scenarios(), fit.scenarios(adjust="bonferroni")
+    classical = (slice(None), "classical"), ["lower", "upper"]
+    for adjust, level in (("bonferroni", 1 - 0.05 / count), ("max_t", 0.95 ** (1 / count))):
+        assert (
+            fit.scenarios(adjust=adjust).loc[classical].equals(fit.scenarios(level).loc[classical])
+        )
+    many = fit_differences(DIFFERENCES, draws=50_000).scenarios(1 - 0.05 / count)
+    assert together["upper"].tolist() == approx(many["upper"].tolist(), abs=alone["se"].max() / 2)
+    assert (together["lower"] < alone["lower"]).all()
+    assert fit.scenarios(adjust="none").equals(alone)
+    with pytest.raises(ValueError, match="'bonferroni'"):
+        fit.scenarios(adjust="holm")

@@ -48,9 +48,9 @@ def test_fixed_and_population_errors_are_kept_apart():
     assert row(fit, "population")[["se", "lower", "upper"]].tolist() == approx(
         [0.0208, -0.070, 0.110], abs=5e-4
     )
-    assert row(fit, "population", "posterior")[["lower", "upper"]].tolist() == approx(
-        [-0.070, 0.110], abs=0.012
-    )
+    lower, upper = row(fit, "population", "posterior")[["lower", "upper"]]
+    assert -0.12 < lower < -0.070
+    assert 0.110 < upper < 0.16
 
 
 @pytest.mark.parametrize("flip", [1, -1])
@@ -137,7 +137,7 @@ def test_ties_earn_half_credit():
 
 def test_one_replicate_per_scenario():
     table = long_table(A=[[0.5], [0.7], [0.4], [0.9]], B=[[0.4], [0.4], [0.5], [0.6]])
-    fit = study_from(table, replicate=None).compare("A", "B", seed=1)
+    fit = study_from(table, replicate=None).compare("A", "B", model=bb.Model("normal"), seed=1)
     assert fit.targets == ["population"]
     limits = [
         row(fit, "population", x)[["lower", "upper"]].tolist() for x in ("classical", "posterior")

@@ -8,7 +8,7 @@ from scipy import stats
 
 import bayesbench as bb
 from bayesbench.analysis.ranking.questions import win_counts
-from tests.support import BAKEOFF, long_table, row, shared, study_from, words
+from tests.support import BAKEOFF, long_table, row, shared, study_from, study_of_differences, words
 
 NUMBERS = ["estimate", "se", "lower", "upper"]
 
@@ -68,7 +68,9 @@ def test_contrasts_add_up_and_the_draws_have_their_errors():
     a, b, c = ranking.methods[:3]
     table = ranking.contrasts("none").xs("posterior", level="approach")
     draws = ranking.posterior["mean"]
-    assert table.loc[(a, c), "estimate"] == approx(table.loc[[(a, b), (b, c)], "estimate"].sum())
+    assert table.loc[(a, c), "estimate"] == approx(
+        table.loc[[(a, b), (b, c)], "estimate"].sum(), abs=1e-3
+    )
     lead = draws.sel(candidate=a) - draws.sel(candidate=c)
     assert lead.quantile([0.025, 0.975]).to_numpy() == approx(
         table.loc[(a, c), ["lower", "upper"]].tolist(), abs=0.01
@@ -287,8 +289,9 @@ def test_the_bootstrap_has_the_classical_errors(design):
     ranking = ranked(scores(gap=0.05), {"shared_seeds": False} | design)
     table, summary = ranking.bootstrap(4000).droplevel("approach"), ranking.summary()
     assert table["se"].tolist() == approx(classical(summary)["se"].tolist(), rel=0.06)
+    unpooled = ranking.posterior["mean"].to_numpy()[0].argmax(axis=1)
     assert table["share_first"].tolist() == approx(
-        summary.xs("posterior", level="approach")["p_best"].tolist(), abs=0.05
+        np.bincount(unpooled, minlength=4) / 4000, abs=0.05
     )
 
 
@@ -385,3 +388,66 @@ def test_a_policy_that_does_not_punish_failure_is_pointed_out():
     assert "failing costs nothing" in words(
         ranked({"A": [[1], [2], [3]], "B": [[0], [np.nan], [1]]}, {"failures": "worst"})
     )
+
+
+@pytest.mark.parametrize("target", ["fixed", "population"])
+@pytest.mark.parametrize("score", ["sqerr", "covered"])
+def test_a_pairs_rows_are_those_of_compare(target, score):
+    study = bb.example_study(score=score)
+    table = study.rank(target=target, seed=1).contrasts("none", against="lad")
+    for (a, b, approach), found in table.iterrows():
+        wanted = study.compare(a, b, draws=5000, seed=2).summary().loc[(target, approach)]
+        slack = 0.1 * (wanted["upper"] - wanted["lower"]) if approach == "posterior" else 1e-12
+        for name in ("estimate", "lower", "upper"):
+            assert found[name] == approx(wanted[name], abs=slack)
+
+
+def close_field(means, **others):
+    """Methods with exactly these means, each with a standard error of 1."""
+    noise = np.linalg.qr(
+        np.column_stack([np.ones(400), np.random.default_rng(1).normal(size=(400, 12))])
+    )[0]
+    noise = noise[:, 1:].T * np.sqrt(400 * 399)
+    scores = {f"m{k}": [mean + noise[k]] for k, mean in enumerate(means)}
+    scores |= {name: [mean + sd * noise[-1]] for name, (mean, sd) in others.items()}
+    return study_from(long_table(**scores)).rank(draws=40_000, seed=1)
+
+
+def test_p_best_in_a_close_field_is_that_of_the_normal_hierarchy():
+    means, rng = np.array([1.8, 1.0, 0.6, 0.1, -0.2, -0.5, -1.3]), np.random.default_rng(1)
+    # Gelman et al.'s one-way model with a flat prior on the spread, on a grid.
+    variance = 1 + np.linspace(0, 15, 3000) ** 2
+    density = variance**-3 * np.exp(-7 * means.var() / variance / 2)
+    variance = rng.choice(variance, (100_000, 1), p=density / density.sum())
+    kept = 1 - 1 / variance
+    truths = kept * means + np.sqrt(kept) * rng.normal(size=(100_000, 7))
+    ranking = close_field(means)
+    assert ranking.p_best == approx(np.bincount(truths.argmax(axis=1)) / 100_000, abs=0.01)
+    assert ranking.rank_probabilities()[1].tolist() == approx(ranking.p_best)
+    assert ranking.summary()["mean"].tolist() == approx(means.repeat(2))
+
+
+@pytest.mark.parametrize("other", [(-500, 1), (0, 100)], ids=["far off", "noisy"])
+def test_one_odd_method_leaves_the_pooling_of_the_others_alone(other):
+    means, names = [1.5, 0.5, 0.0, -0.4], ["m0", "m1", "m2", "m3"]
+
+    def chances(ranking):
+        draws = ranking.posterior["pooled_mean"].sel(candidate=names).to_numpy()[0]
+        return np.bincount(draws.argmax(axis=1)) / len(draws)
+
+    assert chances(close_field(means, odd=other)) == approx(chances(close_field(means)), abs=0.012)
+
+
+def test_scenario_wins_allow_for_many_narrow_losses():
+    truth, rng, covered = np.repeat([4, -0.5], [5, 15]) / 20**0.5, np.random.default_rng(1), []
+    for seed in range(40):
+        study = study_of_differences(truth[:, None] + rng.normal(size=(20, 20)))
+        wins = study.rank(draws=100, seed=seed).wins("scenario").loc[("A", "posterior")]
+        covered.append(wins["lower"] - 1e-9 <= 0.25 <= wins["upper"])
+    assert np.mean(covered) >= 0.75
+
+
+def test_scenario_limits_of_a_ranking_can_hold_together():
+    ranking = ranked(scores())
+    cells = len(ranking.scenarios()) / 2
+    assert ranking.scenarios(adjust="bonferroni").equals(ranking.scenarios(1 - 0.05 / cells))

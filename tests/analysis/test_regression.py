@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy import stats
 
 import bayesbench as bb
 from tests.support import long_table, shared, study_from, words
@@ -21,7 +22,8 @@ def grid_study(noise, tau, seed=1):
 
 def test_without_monte_carlo_error_both_approaches_are_least_squares():
     study, effects = grid_study(1e-5, 0.2)
-    fit = study.compare("A", "B", factors="log(n) * kind", draws=5000, seed=1)
+    model = bb.Model("normal")
+    fit = study.compare("A", "B", factors="log(n) * kind", model=model, draws=5000, seed=1)
     log_n, y = np.log(GRID["n"]), GRID["kind"] == "y"
     design = np.column_stack([np.ones(30), log_n, y, log_n * y])
     solution, squares = np.linalg.lstsq(design, effects)[:2]
@@ -94,3 +96,18 @@ def test_a_level_that_was_not_run_cannot_be_predicted():
     fit = bb.example_study().compare("huber", "ols", factors="errors", seed=1)
     with pytest.raises(ValueError, match="only at levels that were run"):
         fit.predict({"errors": ["cauchy"]})
+
+
+def test_each_level_of_a_factor_has_its_own_heterogeneity():
+    rng = np.random.default_rng(1)
+    effects = np.append(rng.normal(0, 1, 40), rng.normal(2, 5, 20))
+    table = long_table(A=effects[:, None] + [-1e-5, 0, 1e-5], B=np.zeros((60, 3)))
+    table["kind"] = np.where(table["scenario"] > 40, "wild", "calm")
+    study = study_from(table, shared_seeds=False)
+    fit = study.compare("A", "B", factors="kind", draws=5000, seed=1)
+    welch = stats.ttest_ind(effects[40:], effects[:40], equal_var=False).confidence_interval()
+    slope = fit.coefficients().xs("posterior", level="approach").iloc[1]
+    assert slope[["lower", "upper"]].tolist() == approx(welch, abs=0.1)
+    new = fit.predict({"kind": ["calm", "wild"]}).xs(("new_scenario", "posterior"), level=[1, 2])
+    calm, wild = new["upper"] - new["lower"]
+    assert wild / calm == approx(effects[40:].std() / effects[:40].std(), rel=0.15)

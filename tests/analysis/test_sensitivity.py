@@ -103,7 +103,9 @@ def test_one_outlier_is_found_as_a_flip():
 
 
 def test_sampler_noise_is_not_a_flip():
-    lower = row(fit_differences(DIFFERENCES, draws=20_000), "population", "posterior")["lower"]
+    # The population has the sign of this mean, which moves with the data.
+    parameters = fit_differences(DIFFERENCES, draws=20_000)._record.posterior.parameters
+    lower = np.quantile(parameters["seen_mean"], 0.025)
     harmless = [{"mean": bb.Prior("Normal", mu=0, sigma=sigma)} for sigma in range(100, 112)]
     verdicts = []
     for seed in range(5):

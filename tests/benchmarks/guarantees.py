@@ -1,4 +1,4 @@
-"""Whether rankings, plans, cutoffs, the bootstrap and the diagnostics keep their promises.
+"""Whether rankings, priors, factors, plans, cutoffs and checks keep their promises.
 
     python -m tests.benchmarks.guarantees [--studies 2000] [--only TEXT] [--workers 2]
 
@@ -18,6 +18,7 @@ from scipy import stats
 import bayesbench as bb
 from bayesbench.analysis.comparison.summary import classical_row
 from bayesbench.estimation.estimand import ESTIMANDS, FIXED
+from tests.benchmarks import posterior_rows
 from tests.benchmarks.worlds import pools
 from tests.support import fit_differences, long_table, normal_differences, study_from
 
@@ -142,7 +143,7 @@ def cutoffs(rng, law, runs, scenarios=1, candidates=None):
 
 def skewed(rng, replicates, source):
     if source == "nlp":
-        pool = pools("nlp", 1, 2)[rng.integers(150)] @ [1, -1]
+        pool = np.subtract(*pools("nlp", 1, 2, True)[rng.integers(150)])
         values, truth = rng.choice(pool, replicates), pool.mean()
     else:
         values = rng.normal(size=replicates) ** 2 - 0.25 * rng.normal(size=replicates) ** 2
@@ -329,14 +330,24 @@ CASES = {
         f"notes, clean, {s} x {r}": (partial(notes, shape=(s, r)), lambda x: x.index[x >= 0.1])
         for s, r in [(1, 20), (3, 10), (12, 30)]
     },
+    **posterior_rows.CASES,
 }
+SLOW = (
+    "ranking",
+    "plan",
+    "cutoff",
+    "on target",
+    "notes",
+    "priors",
+    "factor",
+    "all scen",
+    "scenario",
+)
 
 
 def run_case(name, studies):
     rng, (simulate, standard) = np.random.default_rng(zlib.crc32(name.encode())), CASES[name]
-    studies //= (
-        2 if name.startswith(("plan", "cutoff", "on target", "notes")) else 1
-    )  # the slow ones
+    studies //= 2 if name.startswith(SLOW) else 1
     figures = pd.DataFrame([simulate(rng) for _ in range(studies)]).astype(float).mean()
     figures.attrs["studies"] = studies
     return figures, list(standard(figures))

@@ -44,3 +44,9 @@ def test_zero_variance_is_refused():
 def test_a_design_must_be_a_finite_matrix(design):
     with pytest.raises(ValueError, match="matrix of finite numbers"):
         classical.meta_regression([1, 2, 4], [1, 1, 1], design)
+
+
+def test_paule_mandel_sets_q_to_its_expectation():
+    y, v = np.array([0.1, 0.9, -0.4, 3.0]), np.array([0.01, 0.2, 0.05, 1.0])
+    fit = classical.random_effects(y, v, estimator="paule_mandel")
+    assert ((y - fit.estimate) ** 2 / (v + fit.tau2)).sum() == approx(3)

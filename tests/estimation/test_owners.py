@@ -102,7 +102,7 @@ MODELS = {
         "one scenario, a normal approximation",
         "Normal(mu=0, sigma=1) prior on the mean.",
     ),
-    "no replicates": (DIFFERENCES[:, :1], {}, "normal population", "taken as exact"),
+    "no replicates": (DIFFERENCES[:, :1], {}, "population of the scenario", "taken as exact"),
     "one outcome each": (OUTCOMES[:, :1], {}, "one outcome per scenario", "scenario as one trial"),
 }
 

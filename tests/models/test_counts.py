@@ -4,7 +4,6 @@ from pytest import approx
 from scipy import special, stats
 
 from bayesbench.classical.variances import SamplingVariance
-from bayesbench.models.averages import benchmark
 from bayesbench.models.counts import Binomial, PairedCounts
 
 ONE = SamplingVariance(np.ones(1), 0.0, 1.0)
@@ -36,9 +35,8 @@ def test_grid_matches_a_brute_force_posterior(successes, trials):
 
 
 def test_a_single_rate_has_the_mid_p_limits():
-    draws = Binomial(np.array([3.0]), np.array([20.0])).average(
-        np.full((1, 1), 0.5), ONE, 400_000, np.random.default_rng(1)
-    )
+    tally = Binomial(np.array([3.0]), np.array([20.0])).tally(np.full((1, 1), 0.5), ONE)
+    draws = tally.draw(400_000, np.random.default_rng(1))
     upper = np.quantile(draws, 0.975)
     assert stats.binom.cdf(2, 20, upper) + stats.binom.pmf(3, 20, upper) / 2 == approx(
         0.025, abs=0.001
@@ -55,22 +53,10 @@ def test_exact_coverage_with_rare_discordance(only_a, only_b):
             counts = PairedCounts(
                 np.array([b], float), np.array([c], float), np.array([20.0]), True
             )
-            draws = counts.average([np.full((1, 1), 0.5)] * 2, [ONE], 8000, rng)
+            draws = counts.tallies([np.full((1, 1), 0.5)] * 2, [ONE])[0].draw(8000, rng)
             lower, upper = np.quantile(draws, [0.025, 0.975])
             chance = stats.multinomial.pmf(
                 [b, c, 20 - b - c], 20, [only_a, only_b, 1 - only_a - only_b]
             )
             covered += chance * (lower <= only_a - only_b <= upper)
     assert covered >= 0.93
-
-
-def test_benchmarking_is_gaussian_conditioning():
-    rng, weights = np.random.default_rng(1), np.array([0.7, 0.2, 0.1])
-    covariance = np.array([[1.0, 0.3, 0], [0.3, 2, 0.1], [0, 0.1, 0.5]])
-    moved = benchmark(
-        rng.multivariate_normal(np.zeros(3), covariance, 200_000), weights, np.full(200_000, 2.0)
-    )
-    gain = covariance @ weights / (weights @ covariance @ weights)
-    assert moved @ weights == approx(2)
-    assert moved.mean(axis=0) == approx(2 * gain, abs=0.03)
-    assert np.cov(moved.T) == approx(covariance - np.outer(gain, weights @ covariance), abs=0.03)

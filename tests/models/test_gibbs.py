@@ -8,6 +8,7 @@ import bayesbench as bb
 from bayesbench.data.moments import Moments
 from bayesbench.models import chains, gibbs
 from bayesbench.models.priors import FLAT
+from bayesbench.models.spec import Sampling
 from bayesbench.models.standardised import Constants, StandardisedData, noise_floor
 
 STUDIES, DRAWS = 1500, 19
@@ -29,22 +30,24 @@ def prior_spread(rng):
 def simulate(rng, adaptive, mean_prior):
     size, c = len(REPLICATES), CONSTANTS
     truth = {
-        "spread": prior_spread(rng),
+        "scale": 0.5 * np.sinh(prior_spread(rng)),
         "growth": rng.random() * adaptive,
         "log_nu": rng.normal(c.log_nu_mean, c.log_nu_sd),
         "log_s0_squared": rng.normal(0, c.log_s0_squared_sd),
-        "mu": rng.normal(0.5, 1) if mean_prior is not FLAT else rng.normal(0, 1000),
-        "slopes": rng.normal(0, 0.7, 1),
+        "intercept": rng.normal(0.5, 1) if mean_prior is not FLAT else rng.normal(0, 1000),
     }
+    shared_sd = 0.0 if adaptive else 0.7
+    truth["intercept"] += rng.normal(0, shared_sd)
+    width = c.slope_width * truth["scale"] / abs(rng.normal())
+    truth["slopes"] = rng.normal(0, width, 1 + adaptive)
     nu, column = np.exp(truth["log_nu"]), np.exp(truth["growth"] * LOG_SD)
     variance = nu * np.exp(truth["log_s0_squared"]) / rng.chisquare(nu, size)
     e = rng.standard_t(EFFECT_DF) if adaptive else rng.normal(size=size)
-    location = truth["mu"] * column + truth["slopes"] @ COVARIATES
-    truth["effect"] = location + 0.5 * np.sinh(truth["spread"]) * column * e
+    location = truth["intercept"] + truth["slopes"] @ [*COVARIATES, column][: 1 + adaptive]
+    truth["effect"] = location + truth["scale"] * column * e
     weights = np.eye(size)[0]
-    truth["error"] = np.array(
-        [(variance / REPLICATES).sum() / size**2, variance[0] / REPLICATES[0]]
-    )
+    truth["anchor"] = (variance / REPLICATES).sum() / size**2
+    truth["weighted"] = variance[0] / REPLICATES[0]
     data = StandardisedData(
         mean=rng.normal(truth["effect"], np.sqrt(variance / REPLICATES)),
         variance=variance * rng.chisquare(REPLICATES - 1) / (REPLICATES - 1),
@@ -55,24 +58,32 @@ def simulate(rng, adaptive, mean_prior):
         effect_df=EFFECT_DF,
         log_sd=LOG_SD,
         covariates=COVARIATES,
-        covariate_sd=np.array([0.7]),
+        terms=1 + adaptive,
+        anchor=np.full(size, 1 / size),
+        loading=np.zeros(size),
+        shared_sd=shared_sd,
+        unit=1.0,
         floor=0.5,
         adaptive=adaptive,
         mean_prior=mean_prior,
-        spread_prior=FLAT,
+        log_scale_prior=FLAT,
         constants=CONSTANTS,
     )
     return truth, data
 
 
-@pytest.mark.parametrize(("adaptive", "proper_mean"), [(True, True), (False, True), (False, False)])
+@pytest.mark.parametrize(
+    ("adaptive", "proper_mean"), [(True, False), (False, True), (False, False)]
+)
 def test_ranks_are_uniform(adaptive, proper_mean):
     rng = np.random.default_rng(0)
     prior = bb.Prior("Normal", mu=0.5, sigma=1).log_density() if proper_mean else FLAT
     ranks = []
     for _ in range(STUDIES):
         truth, data = simulate(rng, adaptive, prior)
-        draws = chains.sample(data, 1, DRAWS, 15, rng)
+        kept = chains.sample(data, Sampling(False, 1, DRAWS, 0, effort=15), rng)
+        effect, parameters, summaries = kept.in_score_units(1.0)
+        draws = parameters | summaries | {"effect": effect}
         names = [name for name in truth if adaptive or name != "growth"]
         ranks.append(np.hstack([(draws[name] < truth[name]).sum(axis=0) for name in names]))
     p_values = [
@@ -81,21 +92,25 @@ def test_ranks_are_uniform(adaptive, proper_mean):
     assert min(p_values) > 0.01 / len(p_values)
 
 
-def test_second_stage_with_flat_priors_is_the_scenario_t():
-    out, size = np.empty((40_000, 2)), 40_000
-    rng = np.random.default_rng(0)
-    gibbs.draw_population(np.ones(size), np.full(size, 8.0), 5, FLAT, FLAT, (0.0, 0.0), 4, rng, out)
-    assert stats.kstest(out[:, 0], stats.t(4, 1, (2 / 5) ** 0.5).cdf).pvalue > 0.001
-    assert stats.kstest(8 / np.exp(2 * out[:, 1]), stats.chi2(4).cdf).pvalue > 0.001
-
-
 def test_draws_do_not_depend_on_the_number_of_cores(monkeypatch):
     _, data = simulate(np.random.default_rng(0), True, FLAT)
     results = []
     for cores in (1, 4):
         monkeypatch.setattr("os.cpu_count", lambda cores=cores: cores)
-        results.append(chains.sample(data, 4, 100, 1, np.random.default_rng(1))["effect"])
+        results.append(chains.sample(data, Sampling(False, 4, 100, 0), np.random.default_rng(1))[1])
     assert np.array_equal(*results)
+
+
+def test_the_response_is_the_conditional_covariance_with_the_weighted_average():
+    _, data = simulate(np.random.default_rng(0), False, FLAT)
+    weights, known = np.arange(1, 7) / 21, np.full(6, np.inf)
+    data = data._replace(weights=weights, df=known, pooled=np.zeros(6), loading=0.1 * LOG_SD**2)
+    kept = chains.sample(data, Sampling(False, 1, 1, 0), np.random.default_rng(1))
+    error, scale = data.variance / REPLICATES, np.exp(kept.parameters[0, gibbs.LOG_SCALE])
+    prior_precision = (np.eye(6) - 1 / 6) / scale**2  # with a flat intercept
+    covariance = np.linalg.inv(prior_precision + np.diag(1 / error))
+    shared = covariance @ (data.loading / error)
+    assert kept.response[0] == pytest.approx((covariance + np.outer(shared, shared)) @ weights)
 
 
 @pytest.mark.parametrize("df", [1, 4, 29])

@@ -6,7 +6,15 @@ from scipy import integrate, stats
 
 import bayesbench as bb
 from bayesbench.models.stack import load
-from tests.support import draws, fit_differences, normal_differences, row, shared
+from tests.support import (
+    draws,
+    fit_differences,
+    long_table,
+    normal_differences,
+    row,
+    shared,
+    study_from,
+)
 
 
 @pytest.mark.parametrize(
@@ -72,13 +80,13 @@ def test_eight_schools_match_bayesmeta():
     assert float((drawn["population"] > 0).mean()) == approx(0.9488, abs=0.002)
 
 
-def test_priors_on_the_adaptive_population_match_quadrature():
+def test_priors_on_known_normal_effects_match_quadrature():
     effects = np.array([0.1, 0.5, 0.9, 1.4])
     model = bb.Model(
-        mean=bb.Prior("Normal", mu=-0.2, sigma=0.3), tau=bb.Prior("HalfNormal", sigma=0.5)
+        "normal", mean=bb.Prior("Normal", mu=-0.2, sigma=0.3), tau=bb.Prior("HalfNormal", sigma=0.5)
     )
     fit = fit_differences(
-        effects[:, None] + [-1e-6, 0, 1e-6],
+        effects[:, None] + [0, 0, 0],
         model=model,
         draws=10_000,
         study={"shared_seeds": False},
@@ -115,3 +123,54 @@ def test_tight_and_bounded_priors_are_obeyed(effects):
     )
     assert 2 <= draws(fit, "tau").min() < draws(fit, "tau").max() <= 3
     assert not fit.diagnostics().loc["convergence", "flagged"]
+
+
+def assert_quantiles(values, distribution, tolerance):
+    levels = [0.05, 0.5, 0.95]
+    assert distribution.cdf(np.quantile(values, levels)) == approx(levels, abs=tolerance)
+
+
+@pytest.mark.parametrize("effects", ["adaptive", "normal"])
+def test_with_no_information_the_posterior_is_the_prior(effects):
+    priors = {"mean": bb.Prior("Normal", mu=1, sigma=2), "tau": bb.Prior("HalfNormal", sigma=1)}
+    zeros = pd.DataFrame({"y": np.zeros(8), "se": 100.0})
+    options = {"model": bb.Model(effects, **priors), "draws": 5000, "seed": 1}
+    fit = bb.compare_summaries(zeros, estimate="y", se="se", better="higher", **options)
+    assert_quantiles(draws(fit, "tau"), stats.halfnorm(), 0.02)
+    assert_quantiles(draws(fit, "population"), stats.norm(1, 2), 0.02)
+
+
+def test_a_tight_prior_pools_the_eight_schools_as_the_textbook_model_does():
+    priors = {"mean": bb.Prior("Normal", mu=0, sigma=5), "tau": bb.Prior("HalfNormal", sigma=1)}
+    schools = pd.read_csv(shared("meta_eight_schools.csv"))
+    options = {"estimate": "effect", "se": "stderr", "better": "higher", "draws": 5000, "seed": 1}
+    medians = bb.compare_summaries(schools, model=bb.Model(**priors), **options).posterior.median(
+        ["chain", "draw"]
+    )
+    assert float(medians["population"]) == approx(4.6, abs=0.2)
+    assert float(medians["tau"]) == approx(0.67, abs=0.04)
+    assert medians["effect"].to_numpy() == approx(4.7, abs=0.3)
+
+
+@pytest.mark.parametrize("shared_seeds", [False, True])
+def test_a_prior_on_the_mean_reweights_every_quantity_by_bayes_rule(shared_seeds):
+    differences = normal_differences(np.random.default_rng(1), replicates=4, tau=0.2)
+    study = {"shared_seeds": shared_seeds, "weights": dict(enumerate([1, 1, 1, 1, 2, 3, 5, 9], 1))}
+    flat = fit_differences(differences, study=study, draws=40_000).posterior
+    model = bb.Model(mean=bb.Prior("Normal", mu=-0.2, sigma=0.2))
+    informed = fit_differences(differences, study=study, model=model, draws=10_000).posterior
+    weights = stats.norm.pdf(flat["population"].to_numpy().ravel(), -0.2, 0.2)
+    for name in ("population", "tau", "fixed", "new_scenario", "mc_error", "effect"):
+        before, after = (x[name].isel(scenario=0, missing_dims="ignore") for x in (flat, informed))
+        limits = np.quantile(after, [0.1, 0.5, 0.9])
+        shares = np.average(before.to_numpy().ravel() < limits[:, None], axis=1, weights=weights)
+        assert shares == approx([0.1, 0.5, 0.9], abs=0.02), name
+    assert float(informed["fixed"].median()) < float(flat["fixed"].median()) - 0.05
+
+
+@pytest.mark.parametrize("replicates", [1, 20])
+def test_priors_act_on_0_1_scores(replicates):
+    scores = np.random.default_rng(1).random((2, 30, replicates)) < [[[0.8]], [[0.4]]]
+    study = study_from(long_table(A=scores[0], B=scores[1]))
+    fit = study.compare("A", "B", model=bb.Model(mean=bb.Prior("Normal", mu=0.1, sigma=0.001)))
+    assert row(fit, "population", "posterior")["estimate"] == approx(0.1, abs=0.001)

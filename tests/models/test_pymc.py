@@ -1,116 +1,109 @@
 """The PyMC form of each model against its fast sampler."""
 
+import shutil
+
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import stats
 
 import bayesbench as bb
 from bayesbench.models import nuts
-from bayesbench.models.convergence import Convergence, by_arviz
-from bayesbench.models.pymc_forms import student
 from bayesbench.models.stack import load
-from tests.support import (
-    BAKEOFF,
-    fit_differences,
-    normal_differences,
-    row,
-    shared,
-    study_of_differences,
-    words,
-)
+from tests.support import fit_differences, normal_differences, row, study_of_differences, words
+from tests.twins import CASES, MOST_ERRORS, by_pm_sample, disagreement
 
 
-def assert_agree(study, a, b, fast_draws=1000, **options):
-    """At each of three quantiles of one, the other's distribution is within four MC errors."""
-    fits = [
-        study.compare(a, b, draws=fast_draws, seed=1, **options),
-        study.compare(a, b, sampler="nuts", seed=1, **options),
-    ]
-    assert fits[1]._record.posterior.engine == "nuts"
-    assert fits[1]._record.posterior.divergences == 0
-    both = []
-    for fit in fits:
-        draws = fit._record.posterior.quantities | fit._record.posterior.parameters
-        draws["effect"] = draws["effect"][:, 0]
-        both.append({name: x for name, x in draws.items() if x.ndim == 1 and np.ptp(x)})
-    sizes = [Convergence.by(by_arviz, draws, 4).ess for draws in both]
-    names = both[0].keys() & both[1].keys()
-    assert len(names) >= 8
-    for name in names:
-        for p in (0.1, 0.5, 0.9):
-            error = np.sqrt(p * (1 - p) * (1 / sizes[0][name] + 1 / sizes[1][name]))
-            assert (both[1][name] < np.quantile(both[0][name], p)).mean() == approx(
-                p, abs=4 * error
-            ), name
+@pytest.mark.parametrize("name", ["everything at once", "0/1 scores", "one score each"])
+def test_plain_pm_sample_gives_every_reported_row(name):
+    fit = CASES[name]()
+    trace = by_pm_sample(fit, chains=2)
+    errors = disagreement(fit.posterior, trace.posterior)
+    assert set(errors) >= set(fit.targets)
+    assert max(errors.values()) < MOST_ERRORS, errors
 
 
-def test_adaptive_model_on_the_example():
+def assert_agree(study, a, b, **options):
+    fast = study.compare(a, b, draws=10_000, seed=1, **options)._record.posterior
+    fit = study.compare(a, b, sampler="nuts", seed=1, **options)
+    slow = fit._record.posterior
+    assert (slow.engine, slow.divergences) == ("nuts", 0)
+    assert slow.quantities.keys() == fast.quantities.keys()
+    both = [x.quantities | x.parameters for x in (fast, slow)]
+    both = [{k: v.reshape(4, len(v) // 4, -1) for k, v in x.items() if v.size} for x in both]
+    errors = disagreement(both[0], both[1], both[0].keys() & both[1].keys())
+    assert len(errors) >= 10
+    assert max(errors.values()) < MOST_ERRORS, errors
+    return fit
+
+
+def test_adaptive_model_on_the_example(tmp_path):
     assert_agree(bb.example_study(), "huber", "ols")
     compiled = len(nuts._compiled)
-    assert_agree(bb.example_study(), "lad", "theil_sen", scale="ratio")
+    fit = assert_agree(bb.example_study(), "lad", "theil_sen", scale="ratio")
     assert len(nuts._compiled) == compiled
-
-
-def test_adaptive_model_on_the_bakeoff():
-    assert_agree(bb.Study(shared("tsc_bakeoff_112.csv.gz"), **BAKEOFF), "HC2", "MR-Hydra")
+    fit.save(tmp_path / "fit.nc")
+    statistics = bb.load(tmp_path / "fit.nc").to_arviz()["sample_stats"]
+    assert statistics["diverging"].dtype == bool
+    assert statistics["energy"].shape == (4, 1000)
 
 
 def test_two_scenarios_with_few_replicates():
     for seed in range(3):
-        study = study_of_differences(normal_differences(np.random.default_rng(seed), 2, 4))
-        # The variance layer mixes slowly here, and a short run's MC error cannot be trusted.
-        assert_agree(study, "A", "B", fast_draws=20_000)
+        differences = normal_differences(np.random.default_rng(seed), 2, 4)
+        assert_agree(study_of_differences(differences, shared_seeds=False), "A", "B")
 
 
-def test_normal_effects_with_priors_and_a_factor():
+def test_normal_effects_with_priors_and_shared_seeds():
     model = bb.Model(
         "normal",
         mean=bb.Prior("Cauchy", alpha=0, beta=0.002),
         tau=bb.Prior("HalfNormal", sigma=0.01),
     )
-    assert_agree(bb.example_study(), "lad", "ols", model=model, factors="n")
-
-
-def test_count_model():
-    assert_agree(bb.example_study(score="covered", better="higher"), "lad", "ols")
+    rng = np.random.default_rng(1)
+    differences = (normal_differences(rng) + rng.normal(size=12)) / 100
+    assert_agree(study_of_differences(differences, shared_seeds=True), "A", "B", model=model)
 
 
 def test_student_likelihood_finds_the_typical_difference():
-    model, rng = bb.Model(likelihood="student"), np.random.default_rng(1)
-    differences = rng.normal(0.3, 0.05, (4, 25))
-    clean = fit_differences(differences, model=model)
-    compiled = len(nuts._compiled)
+    options = {"model": bb.Model(likelihood="student"), "study": {"shared_seeds": False}}
+    noisy = np.arange(10)[:, None] >= 8
+    differences = np.random.default_rng(1).normal(2 * noisy, 1 + 5 * noisy, (10, 20))
+    clean = fit_differences(differences, **options)
+    compiled, expected = len(nuts._compiled), row(clean)
     differences[1, 3] = -1000
-    spoilt = fit_differences(differences, model=model)
+    spoilt = fit_differences(differences, **options)
     assert len(nuts._compiled) == compiled
+    # The noisy scenarios are shrunk, but still count in full.
     for fit in (clean, spoilt):
-        assert row(fit, approach="posterior")["estimate"] == approx(0.3, abs=0.02)
+        posterior = row(fit, approach="posterior")
+        assert posterior["estimate"] == approx(expected["estimate"], abs=0.5 * expected["se"])
+        assert posterior["se"] == approx(expected["se"], rel=0.2)
         assert fit._record.posterior.divergences == 0
-    assert row(clean, approach="posterior")["se"] == approx(row(clean)["se"], rel=0.15)
     assert row(spoilt)["estimate"] == approx(differences.mean())
     assert "a typical difference, not the mean" in words(spoilt)
+    assert np.isfinite(spoilt.to_arviz()["log_likelihood"]["observed_mean"]).all()
 
 
-def test_the_blocked_student_density_is_scipys_on_ragged_scenarios():
-    rng, model = np.random.default_rng(1), bb.Model(likelihood="student")
-    differences = [rng.normal(size=size) for size in (2, 8, 19)]
-    reduced = fit_differences(differences)._record.contrast.model_data(replicates=True)
-    data = student.inputs(reduced, model)
-    centre, scale = np.array([0.1, -0.4, 0.0]), np.array([0.7, 1.0, 1.5])
-    density = student.student_density(data, centre, scale, np.float64(3.5)).eval()
-    expected = sum(
-        stats.t.logpdf(x / data["unit"], 3.5, *given).sum()
-        for x, *given in zip(differences, centre, scale, strict=True)
-    )
-    assert density - 29 * np.log(np.pi) / 2 == approx(expected)
-
-
-@pytest.mark.parametrize("score", ["sqerr", "covered"])
-def test_to_pymc_and_to_arviz(score):
-    fit = bb.example_study(score=score).compare("huber", "ols", seed=1)
+@pytest.mark.parametrize("name", [x for x in CASES if x != "Student likelihood"])
+def test_every_model_has_the_reported_variables_and_a_graph(name):
+    fit = CASES[name](draws=100)
     model = fit.to_pymc()
-    assert isinstance(model, load("pymc").Model)
-    assert list(model.coords["scenario"]) == fit.posterior["scenario"].to_numpy().tolist()
-    summary = load("arviz").summary(fit.to_arviz(), var_names=["fixed", "tau"])
-    assert list(summary.index) == ["fixed", "tau"]
+    assert set(fit.posterior) <= set(model.named_vars)
+    assert list(model.coords["scenario"]) == list(fit.scenarios().index.unique("scenario"))
+    graph = load("pymc").model_to_graphviz(model)
+    assert fit.targets[0] in graph.source
+    if shutil.which("dot"):
+        assert b"<svg" in graph.pipe(format="svg")
+
+
+def test_the_observations_are_in_the_scores_units():
+    differences = 1000 * normal_differences(np.random.default_rng(1))
+    model = fit_differences(differences).to_pymc()
+    observed = {x.name: model.rvs_to_values[x].eval() for x in model.observed_RVs}
+    assert observed["observed_mean"] == approx(differences.mean(axis=1))
+    assert observed["observed_variance"] == approx(differences.var(axis=1, ddof=1))
+
+
+def test_a_constant_contrast_has_no_model():
+    with pytest.raises(ValueError, match="constant"):
+        fit_differences(np.full((3, 4), 2.0)).to_pymc()

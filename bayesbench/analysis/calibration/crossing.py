@@ -94,7 +94,7 @@ def rate_draws(
     if len(nulls) > 1:
         return layer.rates(layer.hyperparameters(size, rng), rng)
     alone = SamplingVariance(np.ones(1), 0.0, 1.0)
-    return layer.average(np.full((1, 1), 0.5), alone, size, rng)[:, None]
+    return layer.tally(np.full((1, 1), 0.5), alone).draw(size, rng)[:, None]
 
 
 def by_posterior(

@@ -5,11 +5,10 @@ from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from bayesbench.analysis.comparison.check import LEVEL, UNUSUAL, Check, outlier_p, overturns, shown
+from bayesbench.analysis.comparison.model_checks import model_checks
 from bayesbench.analysis.comparison.replicate_checks import ReplicateChecks
-from bayesbench.base.arrays import Floats
 from bayesbench.estimation import tables
 from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.estimand import POPULATION, WIN_RATE
@@ -17,7 +16,6 @@ from bayesbench.estimation.fit import Fit
 from bayesbench.estimation.record import recorded
 from bayesbench.estimation.verdicts import Rule
 from bayesbench.models.convergence import Convergence, by_arviz, headline
-from bayesbench.models.posterior import Posterior
 
 
 @recorded("diagnostics")
@@ -35,7 +33,7 @@ def findings_that_matter(fit: Fit) -> list[str]:
 
 
 def _data_checks(fit: Fit) -> Iterator[Check]:
-    contrast, posterior, rule = fit.contrast, fit.posterior, fit.rule()
+    contrast, rule = fit.contrast, fit.rule()
     if contrast.runs and not contrast.runs.near_at_hand:
         finding = "Checks on single replicates were not run: the table is not in memory."
         scores = float(contrast.runs.counts.sum())
@@ -45,12 +43,7 @@ def _data_checks(fit: Fit) -> Iterator[Check]:
     # With fewer than four scenarios, the others cannot show that one is unusual.
     if len(contrast.scenarios) >= 4 and not contrast.homogeneous:
         yield _influential_scenario(contrast, rule)
-    if (
-        posterior.hierarchical
-        and len(contrast.scenarios) > 1
-        and posterior.likelihood.estimates_mean
-    ):
-        yield from _predictive(contrast, posterior)
+    yield from model_checks(fit)
 
 
 @recorded("convergence")
@@ -107,21 +100,3 @@ def _influential_scenario(contrast: Contrast, rule: Rule) -> Check:
         f"{shown(scale, after.estimate)} ({shown(scale, after.lower)} to "
         f"{shown(scale, after.upper)}), not {shown(scale, before.estimate)}.",
     )
-
-
-def _predictive(contrast: Contrast, posterior: Posterior) -> Iterator[Check]:
-    """Posterior predictive p-values: how often replicated means would miss the effects by more."""
-    effect, moments = posterior.quantities["effect"], contrast.moments
-    error = contrast.own_errors / (1 - contrast.correlation)
-    misses: Floats = (moments.mean - effect[:: max(len(effect) // 200, 1)]) / np.sqrt(error)
-    tail = np.maximum(2 * special.stdtr(np.maximum(moments.df, 1), -np.abs(misses)), 1e-300)
-    overall = special.chdtrc(2 * len(moments), -2 * np.log(tail).sum(axis=1)).mean()
-    extreme = (1 - (1 - tail.min(axis=1)) ** len(moments)).mean()
-    worst = contrast.scenarios.labels[tail.mean(axis=0).argmin()]
-    for name, p, subject in (
-        ("predictive_fit", overall, "the scenario means"),
-        ("predictive_extreme", extreme, f"its worst scenario, '{worst}',"),
-    ):
-        verb = "fails to reproduce" if p < UNUSUAL else "reproduces"
-        finding = f"The model {verb} {subject} within Monte Carlo error (p = {p:.2g})."
-        yield Check.of(name, "posterior predictive p-value", p, p < UNUSUAL, True, finding)

@@ -46,7 +46,7 @@ def _classical(contrast: Contrast, level: float) -> dict[str, Row]:
     if len(moments) == 1:
         return noise
     if (error := contrast.own_errors).any():
-        fit = random_effects(moments.mean, error, level)
+        fit = random_effects(moments.mean, error, level, estimator="paule_mandel")
         tau = np.sqrt([fit.tau2, fit.tau2_lower, fit.tau2_upper])
         typical_error = np.sqrt(fit.typical_variance)
     else:
@@ -54,7 +54,7 @@ def _classical(contrast: Contrast, level: float) -> dict[str, Row]:
         tau = np.array([sd, *sd_limits(sd, len(moments) - 1, level)])
         typical_error = 0.0
     return {
-        "tau": _row(tau, "REML, Q-profile"),
+        "tau": _row(tau, "Paule-Mandel, Q-profile"),
         **noise,
         "heterogeneity_share": _row(_share(tau, mc_error), "Q-profile"),
         "i_squared": _row(_share(tau, typical_error), "Q-profile"),

@@ -23,6 +23,7 @@ from bayesbench.estimation.tables import Row
 from bayesbench.estimation.verdicts import Rule
 from bayesbench.models.averages import even_normal
 from bayesbench.models.posterior import Posterior
+from bayesbench.models.regression import residual_sd_at
 
 
 @recorded("coefficients")
@@ -85,7 +86,7 @@ class _Regression:
         variance = np.vecdot(rows @ fit.covariance, rows) + self.contrast.covariance * rows[:, 0]
         if estimand.predicts:
             noise = even_normal(len(draws), np.random.default_rng([self.seed, 1]))
-            draws = draws + (quantities["residual_tau"] * noise)[:, None]
+            draws = draws + self._residual_sd(rows) * noise[:, None]
             variance = variance + fit.tau2
         estimate, se = rows @ fit.coefficients, np.sqrt(variance)
         lower, upper = t_limits(estimate, se, fit.df, level)
@@ -96,6 +97,13 @@ class _Regression:
             "posterior": tables.from_draws(draws, level)
             | {"p_better": p_better, "interval": "equal-tailed"},
         }
+
+    def _residual_sd(self, rows: Floats) -> Floats:
+        """By draw and setting. A posterior may have one SD for all scenarios."""
+        quantities = self.posterior.quantities
+        if "residual_sd" not in quantities:
+            return quantities["residual_tau"][:, None]
+        return residual_sd_at(rows, self.factors.design.matrix, quantities["residual_sd"])
 
     def coefficients(self, level: float) -> pd.DataFrame:
         blocks = self._blocks(np.eye(len(self.factors.design.names)), level, POPULATION)

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bayesbench.base import checks
+from bayesbench.base.options import Adjustment
 from bayesbench.classical.interval import Procedure
+from bayesbench.classical.simultaneous import each_level
 from bayesbench.estimation import tables
 from bayesbench.estimation.bootstrap import studentised
 from bayesbench.estimation.draws import as_dataset
@@ -56,13 +58,19 @@ def _judged(fit: Fit, estimand: Estimand, procedure: Procedure, level: float) ->
 
 
 @recorded("scenarios")
-def scenarios(fit: Fit, level: float) -> pd.DataFrame:
+def scenarios(fit: Fit, level: float, adjust: Adjustment | None = None) -> pd.DataFrame:
     """The table of `Comparison.scenarios`."""
     contrast, effect = fit.contrast, fit.posterior.quantities["effect"]
-    raw, name = contrast.by_scenario(level)
+    each = each_level(adjust, level, len(contrast.scenarios))
+    raw, name = contrast.by_scenario(each)
     blocks = {"classical": contrast.scale.shown(raw) | {"p_better": np.nan, "interval": name}}
     if contrast.replicated:
-        blocks["posterior"] = contrast.scale.shown(tables.from_draws(effect, level)) | {
+        if each == level:
+            shrunken = tables.from_draws(effect, level)
+        else:
+            shrunken = tables.beyond_draws(effect, each, np.maximum(contrast.moments.df, 1))
+            shrunken |= {x: shrunken[x].clip(*contrast.outcome.bounds) for x in ("lower", "upper")}
+        blocks["posterior"] = contrast.scale.shown(shrunken) | {
             "p_better": fit.rule().p_better(effect),
             "interval": "equal-tailed",
         }

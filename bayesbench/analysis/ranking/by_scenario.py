@@ -1,54 +1,35 @@
 """Each method in each scenario, and the share of scenarios that it wins."""
 
 from collections.abc import Iterator
-from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from bayesbench.analysis.ranking.means import MethodMeans
+from bayesbench.analysis.ranking.pairs import PairFits
 from bayesbench.analysis.ranking.ties import TIE, TieRule, first_place
 from bayesbench.base.arrays import Floats
 from bayesbench.base.caching import cached_property
-from bayesbench.base.progress import map_tasks
 from bayesbench.classical.interval import critical, t_limits
 from bayesbench.classical.proportions import wilson_limits
 from bayesbench.estimation import tables
 from bayesbench.estimation.tables import Row
 from bayesbench.models import joint
-from bayesbench.models.data import ModelData
-from bayesbench.models.posterior import draw_posterior
-from bayesbench.models.spec import Model, Sampling
 
-# Only each effect's mean and spread are used, and all of a method's pairs are averaged.
-_PAIR_DRAWS = 500
 _DRAWS = 2000
-
-
-def fit_pairs(means: MethodMeans, seed: int, executor: Executor | None) -> Floats:
-    """Fit every pair as `Study.compare` would; by pair, then median and SD, then scenario."""
-    data = (contrast.model_data(wins=False) for contrast in means.contrasts())
-    fit = partial(_fit_pair, seed)
-    return np.array(map_tasks("fitting pairs", fit, data, len(means.pairs), executor))
-
-
-def _fit_pair(seed: int, data: ModelData) -> Floats:
-    """Each scenario's posterior median, and the SD of a normal with the same 95% width."""
-    sampling = Sampling(nuts=False, chains=2, draws=_PAIR_DRAWS, seed=seed)
-    effect = draw_posterior(data, Model(), sampling).quantities["effect"]
-    lower, median, upper = tables.quantiles(effect, [0.025, 0.5, 0.975])
-    return np.array([median, (upper - lower) / (2 * critical(0.95))])
+# Scenarios that are too close to call often fall the same way, as when a method trails slightly in
+# most of them. So each draw gives their errors a correlation, from a beta with these parameters.
+_CORRELATION = 2.0, 1.0
 
 
 @dataclass(frozen=True, eq=False)
 class ScenarioLevel:
-    """The pairs' fits, reconciled within each scenario. If absent, they are made on use."""
+    """The pairs' fits, reconciled within each scenario."""
 
     means: MethodMeans
     seed: int
-    pair_fits: Floats | None = None
+    pair_fits: PairFits
 
     def _classical(self, level: float) -> Row:
         """Arrays by scenario and method."""
@@ -62,11 +43,12 @@ class ScenarioLevel:
         means, raw = self.means, self._classical(0.95)
         arms = np.maximum(raw["upper"] - raw["mean"], raw["mean"] - raw["lower"])
         own_sd = arms / critical(0.95)
-        fits = fit_pairs(means, self.seed, None) if self.pair_fits is None else self.pair_fits
+        fits = self.pair_fits.of(means.pairs)
+        medians, sds = np.array([x.median for x in fits]), np.array([x.sd for x in fits])
         normals = []
         for s, observed in enumerate(raw["mean"]):
-            sd = means.square(fits[:, 1, s])
-            relative = joint.reconciled(means.square(fits[:, 0, s], antisymmetric=True), sd)
+            sd = means.square(sds[:, s])
+            relative = joint.reconciled(means.square(medians[:, s], antisymmetric=True), sd)
             # Contrasts leave the common level open; the best-measured methods set it.
             floor = max(own_sd[s].max() * 1e-6, 1e-300)
             level = np.average(
@@ -78,8 +60,14 @@ class ScenarioLevel:
     def _draws(self) -> Iterator[Floats]:
         """Each scenario's draws of the methods' means."""
         rng = np.random.default_rng([self.seed, 2])
+        shape, correlation = (_DRAWS, len(self.means.methods)), rng.beta(*_CORRELATION, (_DRAWS, 1))
+        common, own_sd = np.sqrt(correlation) * rng.standard_normal(shape), np.sqrt(1 - correlation)
         for mean, loadings in self._normals:
-            yield mean + rng.standard_normal((_DRAWS, loadings.shape[1])) @ loadings.T
+            # This rotation gives each method the same column of noise in every scenario.
+            left, _, right = np.linalg.svd(loadings, full_matrices=False)
+            yield (
+                mean + (common + own_sd * rng.standard_normal(shape)) @ (left @ right) @ loadings.T
+            )
 
     def table(self, ties: TieRule, tolerance: float, level: float) -> pd.DataFrame:
         """The table of `Ranking.scenarios`."""

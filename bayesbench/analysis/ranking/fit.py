@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesbench.analysis.ranking.by_scenario import ScenarioLevel, fit_pairs
+from bayesbench.analysis.ranking.by_scenario import ScenarioLevel
 from bayesbench.analysis.ranking.means import MethodMeans
+from bayesbench.analysis.ranking.pairs import PairFits
+from bayesbench.analysis.ranking.pooling import pooled
 from bayesbench.analysis.ranking.simultaneous import SimultaneousInference
 from bayesbench.analysis.ranking.ties import FRACTIONAL, TieRule
 from bayesbench.base import checks, limits
@@ -43,24 +45,31 @@ class RankOptions:
 
 @dataclass(frozen=True, eq=False)
 class RankingFit(Record):
-    """``draws`` has a column for each method's mean, best first, on the working scale."""
+    """``draws`` has a column for each method's mean, best first, on the working scale.
+
+    ``pooled_draws`` allows for a close field, and answers the questions of who is best.
+    """
 
     options: RankOptions
     inference: SimultaneousInference
     scenario_level: ScenarioLevel
     draws: Floats
+    pooled_draws: Floats
 
     @classmethod
     def of(cls, runs: Runs, options: RankOptions, executor: Executor | None = None) -> "RankingFit":
         """Rank the columns of ``runs``. An executor is used now, since it may not outlive this."""
         means, seed = MethodMeans.of(runs, options.estimand, options.scale), options.seed
-        fits = None
+        fits = PairFits(means, seed)
         if executor is not None and means.replicated:
-            fits = fit_pairs(means, seed, executor)
+            fits.of(means.pairs, executor)
         inference = SimultaneousInference(means, seed)
         # In the order of a loaded array, whose sums then round in the same way.
         draws = np.ascontiguousarray(inference.draws(options.draws))
-        return cls(options, inference, ScenarioLevel(means, seed, fits), draws)
+        gains, rng = means.sign * inference.centre, np.random.default_rng([seed, 4])
+        close = pooled(draws, gains, means.loadings * inference.sd_factor, rng)
+        level = ScenarioLevel(means, seed, fits)
+        return cls(options, inference, level, draws, np.ascontiguousarray(close))
 
     @property
     def means(self) -> MethodMeans:

@@ -108,15 +108,17 @@ class MethodMeans:
         """Every two positions, the better-placed first."""
         return list(combinations(range(len(self.methods)), 2))
 
+    def contrast(self, i: int, j: int) -> Contrast:
+        """A pair's contrast, as `Study.compare` builds it."""
+        contrast = Contrast.between(self.runs.select([i, j]), self.scale)
+        if self.replicated and not contrast.replicated:
+            # Two methods that ran once can borrow a variance only from the other methods.
+            return replace(contrast, series=self.estimates[i].series + self.estimates[j].series)
+        return contrast
+
     def contrasts(self) -> Iterator[Contrast]:
-        """Each pair's contrast, as `Study.compare` builds it. They are large, so none is kept."""
-        for i, j in self.pairs:
-            contrast = Contrast.between(self.runs.select([i, j]), self.scale)
-            if self.replicated and not contrast.replicated:
-                # Two methods that ran once can borrow a variance only from the other methods.
-                series = self.estimates[i].series + self.estimates[j].series
-                contrast = replace(contrast, series=series)
-            yield contrast
+        """Those of all the pairs. They are large, so none is kept."""
+        return (self.contrast(i, j) for i, j in self.pairs)
 
     @cached_property
     def pairwise(self) -> list["Pair"]:

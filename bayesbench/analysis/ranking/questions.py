@@ -15,15 +15,17 @@ from bayesbench.analysis.ranking.ties import TIE_RULES, TieRule
 from bayesbench.analysis.ranking.wins import WinCounts, obstacle
 from bayesbench.base import checks
 from bayesbench.base.arrays import Label
-from bayesbench.base.options import Better, ContestUnit, TiesName, WinUnit
+from bayesbench.base.options import Adjustment, Better, ContestUnit, TiesName, WinUnit
 from bayesbench.classical.interval import vector
+from bayesbench.classical.simultaneous import each_level
 from bayesbench.estimation.record import recorded
 
 
 @recorded("scenarios")
-def scenarios(fit: RankingFit, level: float) -> pd.DataFrame:
+def scenarios(fit: RankingFit, level: float, adjust: Adjustment | None = None) -> pd.DataFrame:
     """The table of `Ranking.scenarios`."""
-    return fit.scenario_level.table(fit.options.ties, fit.options.tolerance, level)
+    each = each_level(adjust, level, len(fit.runs.scenarios) * len(fit.methods))
+    return fit.scenario_level.table(fit.options.ties, fit.options.tolerance, each)
 
 
 def contest_units(fit: RankingFit) -> list[ContestUnit]:

@@ -11,7 +11,7 @@ from bayesbench.base.arrays import Flags, Floats, Ints
 from bayesbench.base.caching import cached_property
 from bayesbench.base.options import Adjustment
 from bayesbench.classical.interval import Interval, t_limits
-from bayesbench.classical.simultaneous import MaxT, hybrid_winner
+from bayesbench.classical.simultaneous import MaxT, each_level, hybrid_winner
 from bayesbench.estimation.tables import Row
 from bayesbench.models import joint
 
@@ -81,12 +81,11 @@ class SimultaneousInference:
 
     def pair_level(self, adjust: Adjustment, level: float, against: int | None = None) -> float:
         """The level of each interval, for all pairs or for those with one method."""
-        checks.one_of("adjust", adjust, Adjustment)
         checks.share("level", level)
         size = len(self.centre)
         tests = len(self.means.pairs) if against is None else size - 1
         if adjust != "max_t":
-            return level if adjust == "none" else 1 - (1 - level) / tests
+            return each_level(adjust, level, tests)
         if against is None:
             return self._joint_level(self._leads.max(axis=1), level, tests)
         involved = np.arange(size) == against
@@ -94,14 +93,13 @@ class SimultaneousInference:
         return self._joint_level(leads.max(axis=1), level, tests)
 
     def limits(self, approach: str, pair_level: float) -> Row:
-        """Matrices of the estimate, SE and limits of row less column."""
+        """Matrices of the estimate and limits of row less column, and the classical SE."""
         means = self.means
         estimate: Floats
         if approach == "posterior":
             estimate = self.centre[:, None] - self.centre
             lower, upper = t_limits(estimate, self.spread, means.df, pair_level)
-            se = self.spread * self.sd_factor
-            return {"estimate": estimate, "se": se, "lower": lower, "upper": upper}
+            return {"estimate": estimate, "lower": lower, "upper": upper}
         intervals = [pair.procedure(pair_level) for pair in means.pairwise]
         estimate = means.square([x.estimate for x in intervals], antisymmetric=True)
         below = means.square([x.estimate - x.lower for x in intervals])

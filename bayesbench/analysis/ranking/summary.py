@@ -50,7 +50,7 @@ def summary(fit: RankingFit, level: float, margin: float | None = None) -> pd.Da
 
 
 def _regret(fit: RankingFit) -> Floats:
-    gains = fit.means.sign * fit.draws
+    gains = fit.means.sign * fit.pooled_draws
     return np.asarray(fit.scale.size(gains.max(axis=1, keepdims=True) - gains))
 
 
@@ -74,7 +74,7 @@ def _posterior_means(fit: RankingFit, level: float) -> Row:
 @recorded("p_best")
 def p_best(fit: RankingFit) -> Floats:
     """Each method's posterior probability of the best mean; identical methods share it."""
-    return np.asarray(first_place(fit.means.sign * fit.draws, FRACTIONAL, 0.0).mean(axis=0))
+    return np.asarray(first_place(fit.means.sign * fit.pooled_draws, FRACTIONAL, 0.0).mean(axis=0))
 
 
 def pairs(fit: RankingFit, against: Label | None) -> tuple[int | None, list[tuple[int, int]]]:
@@ -91,12 +91,31 @@ def contrasts(
 ) -> pd.DataFrame:
     """The table of `Ranking.contrasts`."""
     reference, chosen = pairs(fit, against)
-    (a, b), methods, blocks = np.transpose(chosen), fit.methods, {}
     pair_level = fit.inference.pair_level(adjust, level, reference)
-    for approach in APPROACHES:
-        matrices = fit.inference.limits(approach, pair_level)
-        blocks[approach] = fit.scale.shown({name: x[a, b] for name, x in matrices.items()})
-    return tables.side_by_side({"a": [methods[i] for i in a], "b": [methods[j] for j in b]}, blocks)
+    blocks = {
+        "classical": _classical_contrasts(fit, chosen, pair_level),
+        "posterior": fit.scale.shown(fit.scenario_level.pair_fits.contrasts(chosen, pair_level)),
+    }
+    return _by_pair(fit, chosen, blocks)
+
+
+def leader_contrasts(fit: RankingFit, level: float) -> pd.DataFrame:
+    """The leader's classical rows of `contrasts`, which need no pair to be fitted."""
+    chosen = fit.means.pairs[: len(fit.methods) - 1]
+    rows = _classical_contrasts(fit, chosen, fit.inference.pair_level("max_t", level))
+    return _by_pair(fit, chosen, {"classical": rows}).droplevel("approach")
+
+
+def _by_pair(
+    fit: RankingFit, chosen: list[tuple[int, int]], blocks: dict[str, Row]
+) -> pd.DataFrame:
+    a, b = ([fit.methods[i] for i in side] for side in zip(*chosen, strict=True))
+    return tables.side_by_side({"a": a, "b": b}, blocks)
+
+
+def _classical_contrasts(fit: RankingFit, chosen: list[tuple[int, int]], pair_level: float) -> Row:
+    matrices = fit.inference.limits("classical", pair_level)
+    return fit.scale.shown({name: x[tuple(np.transpose(chosen))] for name, x in matrices.items()})
 
 
 @recorded("winner")
@@ -121,7 +140,7 @@ def winner(fit: RankingFit, level: float) -> pd.DataFrame:
 @recorded("rank_probabilities")
 def rank_probabilities(fit: RankingFit) -> pd.DataFrame:
     """The table of `Ranking.rank_probabilities`."""
-    places = TiedRanks.of(fit.means.sign * fit.draws, 0.0)
+    places = TiedRanks.of(fit.means.sign * fit.pooled_draws, 0.0)
     ranks = range(1, len(fit.methods) + 1)
     columns = {rank: places.credit(rank, FRACTIONAL).mean(axis=0) for rank in ranks}
     index = tables.ordered_index([fit.methods], ["method"])
@@ -130,6 +149,7 @@ def rank_probabilities(fit: RankingFit) -> pd.DataFrame:
 
 def draws(fit: RankingFit) -> "xr.Dataset":
     """The dataset of `Ranking.posterior`."""
-    ranks = TiedRanks.of(fit.means.sign * fit.draws, 0.0).middle
+    ranks = TiedRanks.of(fit.means.sign * fit.pooled_draws, 0.0).middle
     shown = {"mean": fit.scale.inverse(fit.draws), "rank": ranks}
+    shown["pooled_mean"] = fit.scale.inverse(fit.pooled_draws)
     return as_dataset(shown, 1, dict.fromkeys(shown, ("candidate",)), {"candidate": fit.methods})

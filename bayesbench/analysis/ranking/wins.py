@@ -19,7 +19,7 @@ from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.estimand import FIXED, WIN_RATE
 from bayesbench.estimation.estimate import Estimate
 from bayesbench.estimation.tables import Row
-from bayesbench.models.counts import SIZE_DRAWS, Binomial, draw_rates
+from bayesbench.models.counts import SIZE_DRAWS, Binomial, draw_average, tallies_of
 
 
 def obstacle(means: MethodMeans, unit: ContestUnit) -> str | None:
@@ -109,7 +109,7 @@ class WinCounts:
             gain = max(float(weights**2 @ (moments.mean * (1 - moments.mean)) / spread), 1.0)
         layer = Binomial(moments.mean * moments.count * gain, moments.count * gain)
         rates = layer.rates(layer.hyperparameters(SIZE_DRAWS, rng), rng)
-        draws = layer.average(rates, wins.variances(weights)[0], self.draws, rng)
+        draws = layer.tally(rates, wins.variances(weights)[0]).draw(self.draws, rng)
         return {
             "classical": tables.from_interval(interval),
             "posterior": tables.from_draws(draws, level),
@@ -151,8 +151,8 @@ class WinCounts:
         for pair in progress("win differences", pairs):
             contrast = Contrast.between(self.credits.select(pair), binary=True)
             counts, rng = contrast.win_counts, np.random.default_rng(self.seed)
-            rates = draw_rates(counts, SIZE_DRAWS, rng)
-            draws = counts.average(rates, contrast.variances(contrast.weights), self.draws, rng)
+            tallies = tallies_of(counts, contrast.variances(contrast.weights), rng)
+            draws = draw_average(tallies, self.draws, rng)
             interval = contrast.procedure(FIXED)(level)
             rows[contrast.a, contrast.b, "classical"] = tables.from_interval(interval)
             rows[contrast.a, contrast.b, "posterior"] = tables.from_draws(draws, level)

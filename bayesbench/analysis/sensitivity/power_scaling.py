@@ -30,8 +30,9 @@ def power_scaling(fit: Fit) -> pd.DataFrame:
             "Use sensitivity(priors=True), which refits."
         )
     names = [name for name in ("fixed", "population", "new_scenario", "tau") if name in quantities]
+    priors = densities.log_priors(posterior, fit.model_data, fit.options.model)
     parts = {
-        "prior": densities.log_prior(posterior, fit.options.model),
+        "prior": np.sum(list(priors.values()), axis=0),
         "likelihood": densities.log_likelihood(posterior, fit.model_data),
     }
     columns = {}

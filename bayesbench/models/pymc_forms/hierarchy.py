@@ -6,132 +6,140 @@ conditional posteriors. That removes the funnels that few scenarios or replicate
 These changes of variable are our own, and leave the model of `bayesbench.models.gibbs` as it is.
 """
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayesbench.models.anchor import Anchor, Errors
 from bayesbench.models.data import ModelData
-from bayesbench.models.priors import Prior
+from bayesbench.models.pymc_forms import upper
+from bayesbench.models.pymc_forms.parts import Parts, log_gamma, pm, pt, user_variable
 from bayesbench.models.spec import Model
-from bayesbench.models.stack import load
-from bayesbench.models.standardised import CONSTANTS, StandardisedData, standardise, unit_of
-
-pm = load("pymc")
-pt = load("pytensor.tensor")
+from bayesbench.models.standardised import CONSTANTS, StandardisedData, is_textbook, standardise
 
 
-def shared_inputs(data: ModelData, model: Model) -> tuple[dict[str, Any], StandardisedData]:
-    """The numbers that the hierarchy needs, and the data in standard units."""
-    moments = data.independent_part
-    if not moments.variance.any():
-        raise ValueError("No scenario's replicates vary, so there is no model to build.")
-    standard = standardise(moments, data.weights, data.factors, model)
-    inputs: dict[str, Any] = {
-        "unit": np.float64(unit_of(moments)),
-        "floor": np.float64(standard.floor),
-        "weights": data.weights,
-        "means": standard.mean,
-        "variances": standard.variance,
+class Hierarchy(NamedTuple):
+    """By scenario, in the score's units: the prior's mean and variance, and the sampling variance.
+
+    ``mean`` is the population's in the textbook model, where ``shared`` is the seeds' own error.
+    """
+
+    location: Any
+    between: Any
+    error: Any
+    intercept: Any
+    scale: Any
+    mean: Any
+    shared: Any
+
+
+def inputs(data: ModelData, model: Model) -> tuple[dict[str, Any], StandardisedData]:
+    """The numbers that the hierarchy and the levels above it need; and the data standardised."""
+    anchor = Anchor.of(data, model)
+    standard = standardise(data, model, anchor)
+    numbers: dict[str, Any] = {
+        "unit": standard.unit,
+        "floor": standard.floor * standard.unit,
+        "means": data.moments.mean,
+        "variances": data.independent_part.variance,
         "replicates": standard.replicates,
+        "weights": data.weights,
+        "loading": data.loading,
+        "own_share": 1 - data.correlation,
     }
     if model.adaptive:
-        inputs |= {"log_sd": standard.log_sd, "effect_df": standard.effect_df}
+        numbers |= {"log_sd": standard.log_sd, "effect_df": standard.effect_df}
     if len(standard.covariates):
-        inputs |= {"covariates": standard.covariates, "covariate_sd": standard.covariate_sd}
-    return inputs, standard
+        numbers["covariates"] = standard.covariates
+    if standard.shared_sd:
+        numbers["shared_sd"] = standard.shared_sd * standard.unit
+    if not is_textbook(data, model):
+        numbers |= upper.inputs(data, model, anchor) | upper.anchor_inputs(data, anchor)
+    if data.counts:
+        numbers["bound"] = np.float64(1)
+    return numbers, standard
 
 
-def build_around(
-    effects: Callable[[dict[str, Any], Model], tuple[Any, Any]],
-    values: dict[str, Any],
-    model: Model,
-    labels: list[Any] | None,
-) -> Any:
-    """Build a model whose ``effects`` gives each scenario's effect and sampling variance.
-
-    ``effect`` and ``fixed`` are in the score's units.
-    """
-    with pm.Model(coords={"scenario": labels or range(len(values["means"]))}) as built:
-        data = {name: pm.Data(name, value, shape=np.shape(value)) for name, value in values.items()}
-        effect, error = effects(data, model)
-        pm.Deterministic("error", error * data["unit"] ** 2, dims="scenario")
-        effect = pm.Deterministic("effect", effect * data["unit"], dims="scenario")
-        pm.Deterministic("fixed", pt.dot(effect, data["weights"]))
-    return built
-
-
-def gamma(name: str, shape: Any) -> Any:
-    """A Gamma(shape, 1) variable for each scenario, written so that both tails are gentle."""
-    offset = pm.Flat(name, dims="scenario") / (2 * pt.sqrt(shape))
-    # 2 asinh is linear near zero; on the right the variable then grows as a square, not as exp.
-    log_gamma = pt.log(shape) + offset + pt.arcsinh(offset) - (pt.sqrt(1 + offset**2) - 1)
-    slope = (1 + (1 - offset) / pt.sqrt(1 + offset**2)) / pt.sqrt(shape)
-    density = shape * log_gamma - pt.exp(log_gamma) - pt.gammaln(shape) + pt.log(slope)
-    pm.Potential(f"{name}_prior", density.sum())
-    return pt.exp(log_gamma)
-
-
-def shrunken(data: dict[str, Any], model: Model, error: Any, observed: bool) -> tuple[Any, Any]:
-    """The effects' prior times a normal likelihood for the means; also that log likelihood."""
-    spread = _spread(data, None if model.adaptive else model.tau)
-    column, precision = pt.ones_like(data["means"]), 1.0
+def hierarchy(parts: Parts, error: Any) -> Hierarchy:
+    """The effects' prior, in coordinates that suit means with these sampling variances."""
+    model, textbook = parts.model, "anchor" not in parts
+    column, precision = pt.ones_like(parts["means"]), 1.0
+    covariates = [parts["covariates"]] if "covariates" in parts else []
     if model.adaptive:
-        column = pt.exp(pm.Uniform("growth", 0, 1) * data["log_sd"])
-        precision = gamma("precision_offset", data["effect_df"] / 2) * 2 / data["effect_df"]
-    between = (data["floor"] * pt.sinh(spread) * column) ** 2 / precision
-    location = _location(data, column, between + error, None if model.adaptive else model.mean)
-    total_sd = pt.sqrt(between + error)
-    if observed:
-        pm.Normal("observed_mean", location, total_sd, observed=data["means"], dims="scenario")
+        column = pt.exp(pm.Uniform("growth", 0, 1) * parts["log_sd"])
+        covariates.append(column[None, :])
+        half = parts["effect_df"] / 2
+        precision = pt.exp(log_gamma("precision", half, dims="scenario")) / half
+    scale = pm.Deterministic("scale", _scale(parts, textbook))
+    between = (scale * column) ** 2 / precision
+    shared = pm.Normal("shared_noise") * parts["shared_sd"] if "shared_sd" in parts else 0.0
+    if textbook and model.mean:
+        mean = parts.free_contrast("population", model.mean)
+        intercept, location = mean + shared, (mean + shared) * column
     else:
-        pm.Potential("rough_fit", pm.logp(pm.Normal.dist(location, total_sd), data["means"]).sum())
-    reliability = between / (between + error)
-    noise = pt.sqrt(reliability * error) * pm.Normal("effect_noise", dims="scenario")
-    effect = location + reliability * (data["means"] - location) + noise
-    return effect, pm.logp(pm.Normal.dist(effect, pt.sqrt(error)), data["means"]).sum()
+        intercept, location = _location(parts, covariates, scale, between + error)
+        mean = parts.contrast("population", intercept - shared) if textbook else None
+    return Hierarchy(location, between, error, intercept, scale, mean, shared)
 
 
-def _spread(data: dict[str, Any], tau: Prior | None) -> Any:
-    if tau is None:
-        spread = pm.HalfNormal("spread", CONSTANTS.spread_sd)
-        pm.Potential("spread_lift", pt.log(pt.tanh(spread)))
-        return spread
-    variable = _user_variable("tau", tau)
-    if tau.log_density().knots[0] < 0:
-        raise ValueError(f"With sampler='nuts', tau needs a prior on positive values, not {tau!r}.")
-    return pm.Deterministic("spread", pt.arcsinh(variable / (data["unit"] * data["floor"])))
+def _scale(parts: Parts, textbook: bool) -> Any:
+    if (tau := parts.model.tau) and textbook:
+        return user_variable("tau", tau, positive=True)
+    if tau:
+        start = pt.minimum(parts["floor"], tau.log_density().positive().quantile(0.5))
+        return start * pt.exp(pm.Flat("scale_offset"))
+    spread = pm.HalfNormal("spread", CONSTANTS.spread_sd, initval=1.0)
+    pm.Potential("spread_lift", pt.log(pt.tanh(spread)))
+    scale = parts["floor"] * pt.sinh(spread)
+    return pm.Deterministic("tau", scale) if textbook else scale
 
 
-def _user_variable(name: str, prior: Prior) -> Any:
-    return getattr(pm, prior.name)(name, **dict(prior.parameters))
-
-
-def _location(data: dict[str, Any], column: Any, variance: Any, mean: Prior | None) -> Any:
+def _location(parts: Parts, covariates: list[Any], scale: Any, variance: Any) -> tuple[Any, Any]:
     """Write the coefficients as their generalised least-squares values plus whitened offsets."""
-    terms = data["covariates"].type.shape[0] if "covariates" in data else 0
-    known = 0.0
-    rows, prior_precision = [], []
+    design = pt.concatenate([*covariates, pt.ones_like(parts["means"])[None, :]])
+    terms = sum(rows.type.shape[0] for rows in covariates)
+    precision = pt.zeros(1)
     if terms:
-        rows.append(data["covariates"])
-        prior_precision.append(data["covariate_sd"] ** -2)
-    if mean:
-        known = pm.Deterministic("mu", _user_variable("population", mean) / data["unit"]) * column
-    else:
-        rows.append(column[None, :])
-        prior_precision.append(pt.zeros(1))
-    if not rows:
-        return known
-    design, precision = pt.concatenate(rows), pt.concatenate(prior_precision)
+        chi_squared = 2 * pt.exp(log_gamma("slope_precision", 0.5))
+        slope_precision = chi_squared / (CONSTANTS.slope_width * scale) ** 2
+        precision = pt.concatenate([pt.ones(terms) * slope_precision, precision])
     factor = pt.linalg.cholesky((design / variance) @ design.T + pt.diag(precision))
-    projection = design @ ((data["means"] - known) / variance)
-    whitened = pt.linalg.solve_triangular(factor, projection, lower=True)
-    whitened += pm.Flat("coefficient_offset", shape=terms if mean else terms + 1)
+    whitened = pt.linalg.solve_triangular(factor, design @ (parts["means"] / variance), lower=True)
+    whitened += pm.Flat("coefficient_offset", shape=terms + 1)
     coefficients = pt.linalg.solve_triangular(factor.T, whitened, lower=False)
-    prior = -pt.dot(precision, coefficients**2) / 2
+    prior = (pt.log(precision[:terms]).sum() - precision @ coefficients**2) / 2
     pm.Potential("coefficient_prior", prior - pt.log(pt.diag(factor)).sum())
     if terms:
         pm.Deterministic("slopes", coefficients[:terms])
-    if mean is None:
-        pm.Deterministic("mu", coefficients[-1])
-    return known + coefficients @ design
+    return coefficients[-1], coefficients @ design
+
+
+def shrunken(parts: Parts, prior: Hierarchy) -> Any:
+    """The effects given the means, before they are anchored."""
+    reliability = prior.between / (prior.between + prior.error)
+    noise = pt.sqrt(reliability * prior.error) * pm.Normal("effect_noise", dims="scenario")
+    return prior.location + reliability * (parts["means"] - prior.location) + noise
+
+
+def report(parts: Parts, prior: Hierarchy, pattern: Any, means: Any) -> None:
+    """Add all that is reported. ``means`` are the unshrunken estimates of the effects."""
+    weights, loading = parts["weights"], parts["loading"]
+    pm.Deterministic("mc_error", pt.sqrt(prior.error.mean() / parts["own_share"]))
+    if "anchor" not in parts:
+        if "shared_sd" in parts:
+            pattern = pattern - prior.shared * loading / loading.mean()
+        parts.contrast("fixed", parts.contrast("effect", pattern, "scenario") @ weights)
+        parts.contrast("new_scenario", prior.mean + prior.scale * pm.Normal("new_noise"))
+        pm.Deterministic("intercept", prior.intercept)
+        return
+    # The weights times the effects' conditional covariance, as in `gibbs.keep`.
+    weight = 1 / (prior.between + prior.error)
+    pull, information = prior.error * weight, weight.sum()
+    shared = (1 - pull) * loading + pull * (weight @ loading) / information
+    response = (1 - pull) * prior.error * weights + pull * (pull @ weights) / information
+    response += shared * (shared @ weights)
+    pairs = (parts["anchor"] ** 2, parts["anchor"] * weights, weights**2)
+    errors = Errors(*(pair @ prior.error for pair in pairs))
+    z = upper.around_means(parts, pattern, response, means, errors)
+    centre = prior.intercept + weight @ (parts["means"] - prior.location) / information
+    pm.Deterministic("intercept", centre + z / pt.sqrt(information))

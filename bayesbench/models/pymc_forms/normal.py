@@ -1,54 +1,68 @@
-"""Normal replicates, through each scenario's mean and sum of squares."""
+"""Normal replicates, through each scenario's mean and variance."""
 
 from typing import Any
 
 import numpy as np
 
+from bayesbench.base.arrays import Floats
 from bayesbench.models.data import ModelData
-from bayesbench.models.pymc_forms.hierarchy import (
-    build_around,
-    gamma,
-    pm,
-    pt,
-    shared_inputs,
-    shrunken,
-)
+from bayesbench.models.pymc_forms import hierarchy
+from bayesbench.models.pymc_forms.parts import Parts, log_gamma, pm, pt
 from bayesbench.models.spec import Model
 from bayesbench.models.standardised import CONSTANTS
 
 
 def inputs(data: ModelData, model: Model) -> dict[str, Any]:
     """Every number that `build` needs. Known standard errors skip the layer of variances."""
-    values, standard = shared_inputs(data, model)
+    numbers, standard = hierarchy.inputs(data, model)
     if np.isfinite(standard.df).all():
-        values |= {"df": standard.df, "pooled": standard.pooled}
-    return values
+        numbers |= {"df": standard.df, "pooled": standard.pooled}
+    return numbers
 
 
-def build(values: dict[str, Any], model: Model, labels: list[Any] | None = None) -> Any:
-    """Build the model."""
-    return build_around(_effects, values, model, labels)
+def build(parts: Parts) -> None:
+    """Add the variables."""
+    variance = _variances(parts) if "df" in parts else parts["variances"]
+    prior = hierarchy.hierarchy(parts, variance / parts["replicates"])
+    sd = pt.sqrt(prior.between + prior.error)
+    pm.Normal("observed_mean", prior.location, sd, observed=parts["means"], dims="scenario")
+    hierarchy.report(parts, prior, hierarchy.shrunken(parts, prior), parts["means"])
 
 
-def _effects(data: dict[str, Any], model: Model) -> tuple[Any, Any]:
-    error = _error_variances(data)
-    return shrunken(data, model, error, observed=True)[0], error
-
-
-def _error_variances(data: dict[str, Any]) -> Any:
-    """Each variance is drawn from its posterior given the sum of squares alone."""
-    if "df" not in data:
-        return data["variances"] / data["replicates"]
+def _variances(parts: Parts) -> Any:
+    """Each variance is drawn from its posterior given the observed one alone."""
+    df, pooled, observed = parts["df"], parts["pooled"], parts["variances"]
     nu = pt.exp(pm.Normal("log_nu", CONSTANTS.log_nu_mean, CONSTANTS.log_nu_sd))
     # The data pin s0 down to a width that depends on nu, so it is sampled in units of that width.
-    width = pt.sqrt((2 / nu + 2 / data["df"].mean()) / pt.maximum(data["pooled"].sum(), 1))
+    width = pt.sqrt((2 / nu + 2 / df.mean()) / pt.maximum(pooled.sum(), 1))
     log_s0_squared = pm.Deterministic("log_s0_squared", width * pm.Flat("s0_offset"))
     prior = pm.logp(pm.Normal.dist(0, CONSTANTS.log_s0_squared_sd), log_s0_squared)
     pm.Potential("s0_prior", prior + pt.log(width))
+    typical = pt.exp(log_s0_squared) * parts["unit"] ** 2
+    pm.CustomDist(
+        "observed_variance",
+        *(typical, df, nu, pooled),
+        logp=_scaled_f_density,
+        random=_scaled_f_draws,
+        class_name="ScaledF",
+        observed=observed,
+        dims="scenario",
+    )
+    half_df = (nu * pooled + df) / 2
+    divisor = 2 * pt.exp(log_gamma("variance", half_df, dims="scenario"))
+    return (nu * pooled * typical + df * observed) / divisor
 
-    prior_squares = nu * pt.exp(log_s0_squared)
-    shape = (nu * data["pooled"] + data["df"]) / 2
-    squares = prior_squares * data["pooled"] + data["df"] * data["variances"]
-    marginal = pt.gammaln(shape) - pt.gammaln(nu / 2) + nu / 2 * pt.log(prior_squares)
-    pm.Potential("sums_of_squares", pt.dot(data["pooled"], marginal - shape * pt.log(squares)))
-    return squares / (2 * gamma("variance_offset", shape) * data["replicates"])
+
+def _scaled_f_density(value: Any, typical: Any, df: Any, nu: Any, pooled: Any) -> Any:
+    """A borrowed variance is no observation, and counts for nothing."""
+    odds = df * value / (nu * typical)
+    normaliser = pt.gammaln((df + nu) / 2) - pt.gammaln(df / 2) - pt.gammaln(nu / 2)
+    return pooled * (
+        normaliser + df / 2 * pt.log(odds) - (df + nu) / 2 * pt.log1p(odds) - pt.log(value)
+    )
+
+
+def _scaled_f_draws(
+    typical: Floats, df: Floats, nu: Floats, pooled: Floats, rng: Any, size: Any
+) -> Any:
+    return typical * rng.f(df, nu, size)

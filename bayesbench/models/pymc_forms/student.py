@@ -4,6 +4,7 @@ r"""Student-t replicates, around the effects of the shared hierarchy.
 
 The gamma prior is that of Juárez and Steel (2010), moved up by 1 so that the mean exists. The
 prior of the scales :math:`c_s`, around each scenario's median deviation, is our own.
+Averages are anchored at the scenarios' own M-estimates, where the normal form has their means.
 
 References
 ----------
@@ -15,83 +16,58 @@ from typing import Any
 
 import numpy as np
 
-from bayesbench.base.arrays import Floats, Ints
 from bayesbench.models.data import ModelData
-from bayesbench.models.pymc_forms.hierarchy import build_around, pm, pt, shared_inputs, shrunken
+from bayesbench.models.pymc_forms import hierarchy
+from bayesbench.models.pymc_forms.parts import Parts, pm, pt
+from bayesbench.models.robust import robust_data
 from bayesbench.models.spec import Model
-from bayesbench.models.standardised import StandardisedData
 
 # Under a Student-t, tied differences would pull a scenario's scale to zero without this floor.
 _LEAST_RELATIVE_SCALE = 0.05
-# Multiplying this many densities before taking a logarithm is safe, and three times as fast.
-_BLOCK = 8
-# A normal distribution's SD over its median absolute deviation: 1 / Phi^-1(3/4).
-_SD_PER_MAD = 1.4826
+# From the median, this many reweightings bring an M-estimate well within its standard error.
+_REWEIGHTINGS = 3
 
 
 def inputs(data: ModelData, model: Model) -> dict[str, Any]:
     """Every number that `build` needs."""
     assert data.replicates
-    values, standard = shared_inputs(data, model)
-    scenario, differences = data.replicates
-    return values | _replicate_data(standard, scenario, differences / values["unit"])
+    (scenario, differences), robust = data.replicates, robust_data(data)
+    numbers, standard = hierarchy.inputs(robust, model)
+    # Not `noise_floor`, whose correction holds for sample variances only.
+    numbers["floor"] = np.exp(np.log(robust.independent_part.error).mean() / 2)
+    overlap = np.minimum(standard.replicates / np.bincount(scenario), 1)
+    if (overlap < 1).any():
+        numbers["overlap"] = overlap[scenario]
+    return numbers | {"scenario_of": scenario.astype(np.int32), "differences": differences}
 
 
-def _replicate_data(standard: StandardisedData, scenario: Ints, values: Floats) -> dict[str, Any]:
-    """Replace the means and SDs, which outliers move, by medians and median deviations.
-
-    Each scenario's differences are padded to whole blocks, one block to a column.
-    """
-    counts = np.bincount(scenario)
-    groups = np.split(values[np.argsort(scenario, kind="stable")], np.cumsum(counts)[:-1])
-    medians = np.array([np.median(group) for group in groups])
-    scale = _SD_PER_MAD * np.array([np.median(np.abs(g - np.median(g))) for g in groups])
-    scale = np.where(scale > 0, scale, np.sqrt(standard.variance))
-    error = scale**2 / standard.replicates
-    effective = np.minimum(standard.replicates, counts)
-    padded = [np.append(group, np.full(-len(group) % _BLOCK, np.nan)) for group in groups]
-    blocks = np.concatenate(padded).reshape(-1, _BLOCK).T.copy()
-    scenario_of = np.arange(len(counts)).repeat([len(group) // _BLOCK for group in padded])
-    growth = {"log_sd": np.log(scale) - np.log(scale).mean()} if standard.adaptive else {}
-    return growth | {
-        "scenario_of": scenario_of.astype(np.int32),
-        "differences": np.nan_to_num(blocks),
-        "present": np.where(np.isnan(blocks), 0.0, 1.0),
-        "overlap": (effective / counts)[scenario_of],
-        "effective_replicates": effective,
-        "means": medians,
-        "variances": scale**2,
-        # Not `noise_floor`, whose correction holds for sample variances only.
-        "floor": np.exp(np.log(error).mean() / 2),
-    }
-
-
-def build(values: dict[str, Any], model: Model, labels: list[Any] | None = None) -> Any:
-    """Build the model."""
-    return build_around(_effects, values, model, labels)
-
-
-def _effects(data: dict[str, Any], model: Model) -> tuple[Any, Any]:
-    """Student-t replicates. A normal stand-in for their likelihood shapes the sampler's
+def build(parts: Parts) -> None:
+    """Add the variables. A normal stand-in for the replicates' likelihood shapes the sampler's
     coordinates, and is divided out again."""
+    row, differences, medians = parts["scenario_of"], parts["differences"], parts["means"]
     tail_df = pm.Deterministic("tail_df", 1 + pm.Gamma("tail_df_excess", 2, 0.1))
     # Scales depart from the median deviations by a common factor, and a smaller one of their own.
     typical = pm.Normal("log_scale_mean", 0, 1)
     offsets = pm.Normal("log_scale_offset", 0, 0.5, dims="scenario")
-    relative = pt.sqrt(pt.exp(2 * (typical + offsets)) + _LEAST_RELATIVE_SCALE**2)
-    scale = relative * pt.sqrt(data["variances"])
+    relative = pt.exp(2 * (typical + offsets)) + _LEAST_RELATIVE_SCALE**2
+    scale = pt.sqrt(relative * parts["variances"])
     # The inverse of the Fisher information for the location of a t.
-    error = scale**2 * (tail_df + 3) / (tail_df + 1) / data["replicates"]
-    effect, stand_in = shrunken(data, model, error, observed=False)
-    pm.Potential("replicates_fit", student_density(data, effect, scale, tail_df) - stand_in)
-    return effect, error
+    error = scale**2 * (tail_df + 3) / (tail_df + 1) / parts["replicates"]
+    prior = hierarchy.hierarchy(parts, pm.Deterministic("typical_error", error, dims="scenario"))
+    pattern = hierarchy.shrunken(parts, prior)
+    marginal = pm.logp(pm.Normal.dist(prior.location, pt.sqrt(prior.between + error)), medians)
+    stand_in = pm.logp(pm.Normal.dist(pattern, pt.sqrt(error)), medians)
+    pm.Potential("change_of_variables", (marginal - stand_in).sum())
 
+    given = {"nu": tail_df, "mu": pattern[row], "sigma": scale[row]}
+    pm.StudentT("observed_difference", **given, observed=differences)
+    if "overlap" in parts:
+        density = pm.logp(pm.StudentT.dist(**given), differences)
+        pm.Potential("overlap_discount", (parts["overlap"] - 1) @ density)
 
-def student_density(data: dict[str, Any], centre: Any, scale: Any, df: Any) -> Any:
-    """The replicates' log density, up to a constant, with one logarithm for each block of them."""
-    row, width = data["scenario_of"], scale * pt.sqrt(df)
-    z = (data["differences"] - centre[row]) * (1 / width)[row]
-    products = pt.prod(1 + data["present"] * z**2, axis=0, no_zeros_in_input=True)
-    peak = pt.gammaln((df + 1) / 2) - pt.gammaln(df / 2) - pt.log(width)
-    tails = pt.dot(data["overlap"], pt.log(products))
-    return pt.dot(data["effective_replicates"], peak) - (df + 1) / 2 * tails
+    estimates, zeros = medians, pt.zeros_like(medians)
+    for _ in range(_REWEIGHTINGS):
+        weight = 1 / (tail_df + ((differences - estimates[row]) / scale[row]) ** 2)
+        estimates = zeros[row].inc(weight * differences) / zeros[row].inc(weight)
+    estimates = pm.Deterministic("typical_difference", estimates, dims="scenario")
+    hierarchy.report(parts, prior, pattern, estimates)

@@ -94,10 +94,8 @@ def probabilities(ranking: RankingFit, canvas: Canvas) -> Axes:
 
 def _clearly_better(ranking: RankingFit, level: float) -> Flags:
     """Where the row's simultaneous interval shows that it beats the column."""
-    table = summary.contrasts(ranking, "max_t", None, level).xs("classical", level="approach")
-    limit = table["lower" if ranking.design.sign > 0 else "upper"].to_numpy()
-    # The better-placed method of each pair comes first.
-    return np.triu(ranking.means.square(ranking.design.sign * (limit - ranking.scale.null))) > 0
+    inference = ranking.inference
+    return inference.clearly_better("classical", inference.pair_level("max_t", level))
 
 
 def contrasts(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:

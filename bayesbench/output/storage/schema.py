@@ -15,6 +15,7 @@ from bayesbench.analysis.planning.plan import PlanRecord
 from bayesbench.analysis.ranking.by_scenario import ScenarioLevel
 from bayesbench.analysis.ranking.fit import RankingFit, RankOptions
 from bayesbench.analysis.ranking.means import MethodMeans
+from bayesbench.analysis.ranking.pairs import PairFits
 from bayesbench.analysis.ranking.simultaneous import SimultaneousInference
 from bayesbench.analysis.ranking.ties import TIE_RULES
 from bayesbench.analysis.sensitivity.sweep import SweepRecord
@@ -87,6 +88,7 @@ def _write_comparison(fit: Fit) -> Document:
             "quantities": posterior.quantities,
             "parameters": posterior.parameters,
             "divergences": posterior.divergences,
+            "sample_stats": posterior.sample_stats,
             "converged": fit.converged,
             "effective_draws": fit.effective_draws,
         },
@@ -121,6 +123,7 @@ def _read_comparison(saved: Document) -> Fit:
         engine=drawn["engine"],
         parameters=drawn["parameters"],
         divergences=drawn["divergences"],
+        sample_stats=drawn.get("sample_stats", {}),
     )
     return Fit(contrast, options, factors, posterior, drawn["converged"], drawn["effective_draws"])
 
@@ -164,6 +167,7 @@ def _write_ranking(fit: RankingFit) -> Document:
             "seed": options.seed,
         },
         "draws": fit.draws,
+        "pooled_draws": fit.pooled_draws,
     }
 
 
@@ -184,7 +188,9 @@ def _read_ranking(saved: Document) -> RankingFit:
     means = MethodMeans.of(runs, options.estimand, options.scale)
     means = means.in_order([means.methods.index(method) for method in saved["methods"]])
     inference = SimultaneousInference(means, options.seed)
-    return RankingFit(options, inference, ScenarioLevel(means, options.seed), saved["draws"])
+    level, draws = ScenarioLevel(means, options.seed, PairFits(means, options.seed)), saved["draws"]
+    pooled: Any = saved.get("pooled_draws", draws)
+    return RankingFit(options, inference, level, draws, pooled)
 
 
 def _write_performance(record: PerformanceRecord) -> Document:

@@ -150,7 +150,10 @@ def meanings(fit: Fit) -> Iterator[tuple[str, str]]:
     else:
         average = f"{words.one_scenario} in this one scenario"
     for estimand in contrast.estimands:
-        yield estimand.name, estimand.meaning.format(a=a, b=contrast.b, average=average)
+        yield estimand.name, estimand.meaning.format(a=a, average=average)
+    if fit.posterior.allows_for_unseen:
+        reach = f"Reaches further from {contrast.scale.null:g} than the scenario t"
+        yield "posterior", f"{reach}, to allow for a rare scenario not yet seen."
     within = f" p_equiv: that it is within the margin of {margin:g}." if margin else ""
     yield (
         "p_better",
@@ -215,7 +218,7 @@ def disagreements(fit: Fit, summary: pd.DataFrame) -> Iterator[str]:
         posterior = summary.loc[(target, "posterior")]
         se = max(classical["se"], (classical["upper"] - classical["lower"]) / 6)
         gaps = np.abs([classical[x] - posterior[x] for x in ("estimate", "lower", "upper")])
-        if gaps[0] > se > 0:
+        if se > 0 and gaps[0] > max(se, (posterior["upper"] - posterior["lower"]) / 6):
             shown = cells["estimate"].loc[target]
             yield (
                 f"The {target} rows disagree: the posterior has {shown['posterior']} and the "

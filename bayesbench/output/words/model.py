@@ -12,8 +12,8 @@ _ENGINES = {"gibbs": "fast sampler", "nuts": "NUTS", "exact": "direct draws"}
 _STRUCTURES = {
     Structure.ONE_SCENARIO: ("one scenario", "a model of the one scenario"),
     Structure.KNOWN_EFFECTS: (
-        "normal population of the scenario means",
-        "a normal population model of the scenario means, taken as exact,",
+        "population of the scenario means",
+        "a population model of the scenario means, taken as exact,",
     ),
     Structure.ONE_OUTCOME_EACH: (
         "one outcome per scenario",
@@ -56,6 +56,8 @@ def methods(fit: Fit) -> Iterator[str]:
     else:
         name, parts = "a hierarchical model", [f"{options.model.effects} effects", *parts]
     yield f"The posterior came from {name} with {', '.join(parts)}."
+    if posterior.allows_for_unseen:
+        yield "Its population allowed for heavy tails, and for scenarios unlike those seen."
     if fit.regressed:
         yield f"It was regressed on {options.factors}."
     yield (
