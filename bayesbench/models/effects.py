@@ -206,8 +206,8 @@ class _Fit:
             effect = effect + (average - effect @ self.anchor.weights)[:, None]
             regression = Regression.of(self.data.factors, equal_variances=not self.model.adaptive)
             noise, null = self.rng.standard_normal((2, *effect.shape))
-            quantities["coefficient"], own, pooled = regression.draw(effect, noise, null)
-            quantities |= {"residual_sd": own * wider[:, None], "residual_tau": pooled * wider}
+            drawn = regression.draw(effect, noise, null, wider)
+            quantities |= zip(("coefficient", "residual_sd", "residual_tau"), drawn, strict=True)
         return Drawn(quantities, parameters, engine)
 
 

@@ -3,11 +3,12 @@ r"""The regression of the effects on scenario factors, whose levels may differ i
 Given one draw of the effects, with least-squares residuals :math:`e` and hat matrix :math:`H`,
 
 .. math::
-    \sigma_s^2 = \frac{\sum_j K_{sj} e_j^2}{\sum_j K_{sj} e_j^{*2}}, \qquad
+    \sigma_s^2 = G^2 \frac{\sum_j K_{sj} e_j^2}{\sum_j K_{sj} e_j^{*2}}, \qquad
     \beta = (X^\top X)^{-1} X^\top (\delta + \sigma z), \qquad K_{sj} \approx H_{sj}^2
 
-:math:`z` is standard normal, and :math:`e^*` holds the residuals of another such draw. For a single
-factor this is the Behrens-Fisher posterior, with a variance for each level. With a constant
+:math:`z` is standard normal, and :math:`e^*` holds the residuals of another such draw. :math:`G` is
+the factor by which unseen scenarios and heavy tails widen tau. Apart from it, this is the
+Behrens-Fisher posterior for a single factor, with a variance for each level. With a constant
 :math:`K`, as for normal effects, it is the textbook posterior. The general form is our own.
 """
 
@@ -19,7 +20,7 @@ from bayesbench.base.arrays import Floats
 
 # Each variance borrows this many degrees of freedom from all scenarios, so that a level with a
 # single scenario has one.
-_BORROWED_DF = 0.5
+_BORROWED_DF = 0.2
 
 
 class Regression(NamedTuple):
@@ -49,15 +50,16 @@ class Regression(NamedTuple):
             likeness = np.linalg.qr(_features(basis, len(basis)).T, mode="r").T
         return cls(basis, np.linalg.solve(triangle, basis.T).T, likeness)
 
-    def draw(self, effect: Any, noise: Any, null: Any) -> tuple[Any, Any, Any]:
+    def draw(self, effect: Any, noise: Any, null: Any, wider: Any) -> tuple[Any, Any, Any]:
         """The coefficients, each scenario's residual SD, and the pooled one.
 
-        ``noise`` and ``null`` are standard normal, and shaped like ``effect``.
+        ``noise`` and ``null`` are standard normal, and shaped like ``effect``. ``wider`` is
+        :math:`G`, with a value for each draw.
         """
         squares = [(x - (x @ self.basis) @ self.basis.T) ** 2 for x in (effect, null)]
         seen, by_chance = ((x @ self.likeness) @ self.likeness.T for x in squares)
-        sd = abs(seen / by_chance) ** 0.5
-        pooled = (squares[0].sum(axis=-1) / squares[1].sum(axis=-1)) ** 0.5
+        sd = wider[..., None] * abs(seen / by_chance) ** 0.5
+        pooled = wider * (squares[0].sum(axis=-1) / squares[1].sum(axis=-1)) ** 0.5
         return (effect + sd * noise) @ self.solution, sd, pooled
 
 

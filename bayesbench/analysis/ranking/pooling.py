@@ -15,7 +15,7 @@ from bayesbench.models import joint
 
 # A contender is within this many standard errors of the leader. Its typical contrast has at most
 # this many times the standard error of the most precise method's.
-_NEAR, _NOISY = 4.0, 3.0
+_NEAR, _NOISY = 6.0, 3.0
 # With fewer, the flat prior on their spread gives no proper posterior.
 _FEWEST = 3
 # The grid for the spread, in typical standard errors.

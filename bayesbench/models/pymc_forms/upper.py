@@ -159,7 +159,7 @@ def regression(parts: Parts, effect: Any, above: PopulationDraws) -> None:
         return
     noise, null = (pm.Normal(x, dims="scenario") for x in ("residual_noise", "residual_null"))
     design = Regression._make(parts[name] for name in Regression._fields)
-    (coefficient, own, pooled), wider = design.draw(effect, noise, null), above.tau / above.seen_sd
+    coefficient, own, pooled = design.draw(effect, noise, null, above.tau / above.seen_sd)
     pm.Deterministic("coefficient", coefficient, dims="term")
-    pm.Deterministic("residual_sd", own * wider, dims="scenario")
-    pm.Deterministic("residual_tau", pooled * wider)
+    pm.Deterministic("residual_sd", own, dims="scenario")
+    pm.Deterministic("residual_tau", pooled)
