@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 # With more, fitting every pair would make saving slow.
-_FEW_METHODS = 12
+_FEW_METHODS = 20
 
 
 class Ranking(Plottable[RankingFit], Sampled):
@@ -99,7 +99,7 @@ class Ranking(Plottable[RankingFit], Sampled):
     ) -> pd.DataFrame:
         """``a - b``, or ``a / b``, for pairs of methods.
 
-        The posterior rows are those of `Study.compare`, so the first call fits each pair.
+        The posterior rows are those of `Study.compare`, so each pair is fitted briefly.
 
         Parameters
         ----------

@@ -1,6 +1,6 @@
 """Draw the hierarchy of scenario effects by the fast samplers, and the levels above it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.random import Generator
 from bayesbench.base.arrays import Floats
 from bayesbench.models.anchor import Anchor, Errors, anchored, weighted_average
 from bayesbench.models.averages import even_normal, evened
-from bayesbench.models.counts import HYPERPARAMETERS, draw_average
+from bayesbench.models.counts import HYPERPARAMETERS, draw_average, draw_rates
 from bayesbench.models.data import ModelData
 from bayesbench.models.population import (
     Population,
@@ -23,6 +23,9 @@ from bayesbench.models.spec import Model, Sampling
 from bayesbench.models.standardised import is_textbook, standardise
 
 Engine = Literal["gibbs", "nuts", "exact"]
+# A brief run draws about this many effects, in this range of draws. With more scenarios, each
+# draw says more of their variances.
+_BRIEF_EFFECTS, _BRIEF_DRAWS = 10_000, (100, 1000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,24 +69,19 @@ class _Fit:
         data, anchor, sampling, rng = self.data, self.anchor, self.sampling, self.rng
         standard, textbook = standardise(data, self.model, anchor), is_textbook(data, self.model)
         above: PopulationDraws | None = None
-        inflation: Floats = np.ones(sampling.size)
+        inflation: Floats | None = None
         if self.model.has_priors and not textbook:
             kept, above, inflation = chains.sample_coupled(
                 standard, self.level, anchor, sampling, rng
             )
         else:
             kept = chains.sample(standard, sampling, rng)
-            if np.isfinite(anchor.df):
-                inflation = anchor.df / rng.chisquare(anchor.df, sampling.size)
         pattern, parameters, summaries = kept.in_score_units(standard.unit)
         quantities = {"mc_error": np.sqrt(summaries["mean_error"] / (1 - data.correlation))}
         if textbook:
             quantities |= self._textbook(pattern, parameters, summaries["shared"])
             return Drawn(quantities, parameters, "gibbs")
-        errors = Errors(*(summaries[name] for name in Errors._fields))
-        if np.isfinite(anchor.df):
-            errors = Errors(*(inflation * error for error in anchor.by_seed))
-
+        errors = self._errors(summaries, inflation)
         centre, sd = mean_and_sd(pattern)
         average = self._average(errors.anchor, above)
         above = above or draw_population(self.level, average, sd, rng)
@@ -101,6 +99,41 @@ class _Fit:
         parameters["intercept"] = summaries["intercept_centre"] + summaries["intercept_sd"] * z
         quantities |= {"fixed": fixed, "effect": effect}
         return self._with_population(quantities, parameters, above, average, sd, "gibbs")
+
+    def _errors(self, summaries: dict[str, Floats], inflation: Floats | None = None) -> Errors:
+        """The hierarchy's own; or those that shared seeds give, times a draw of their error."""
+        size, df = self.sampling.size, self.anchor.df
+        if np.isinf(df):
+            return Errors(*(np.resize(summaries[name], size) for name in Errors._fields))
+        if inflation is None:
+            inflation = df / self.rng.chisquare(df, size)
+        return Errors(*(inflation * error for error in self.anchor.by_seed))
+
+    def averages_alone(self, few: int) -> dict[str, Floats]:
+        """``fixed`` and ``population`` under the default priors, from ``few`` draws of the effects.
+
+        They depend on the hierarchy only through a variance or two, so its draws can be reused.
+        """
+        data, size, rng = self.data, self.sampling.size, self.rng
+        if data.counts:
+            rates = draw_rates(data.counts, few, rng)
+            pattern = data.counts.moments(rates)[0]
+            average, fixed = (
+                draw_average(data.counts.tallies(rates, x), size, rng)
+                for x in (data.equal, data.fixed)
+            )
+        else:
+            from bayesbench.models import chains
+
+            standard = standardise(data, self.model, self.anchor)
+            kept = chains.sample(standard, replace(self.sampling, chains=1, draws=few), rng)
+            pattern, _, summaries = kept.in_score_units(standard.unit)
+            errors = self._errors(summaries)
+            fixed = average = self._average(errors.anchor, None)
+            if self.anchor.differs_from(data.weights):
+                fixed = self._fixed(average, data.moments.mean, errors)
+        above = draw_population(self.level, average, np.resize(mean_and_sd(pattern)[1], size), rng)
+        return {"fixed": fixed, "population": above.population}
 
     def _textbook(
         self, pattern: Floats, parameters: dict[str, Floats], shared: Floats
@@ -224,3 +257,9 @@ def of_counts(data: ModelData, model: Model, sampling: Sampling, rng: Generator)
 def of_known_effects(data: ModelData, model: Model, sampling: Sampling, rng: Generator) -> Drawn:
     """Take the scenario means as the effects."""
     return _Fit.of(data, model, sampling, rng).of_known_effects()
+
+
+def averages_alone(data: ModelData, model: Model, sampling: Sampling, rng: Generator) -> Drawn:
+    """Sample either hierarchy briefly, for ``fixed`` and ``population`` and nothing else."""
+    few = int(np.clip(_BRIEF_EFFECTS / len(data.moments), *_BRIEF_DRAWS))
+    return Drawn(_Fit.of(data, model, sampling, rng).averages_alone(few))

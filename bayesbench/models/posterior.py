@@ -89,12 +89,15 @@ def resolve(data: ModelData, model: Model) -> tuple[Structure, Likelihood]:
     return structure, APPROXIMATE_BINARY if likelihood == BINARY and beyond_counts else likelihood
 
 
-def draw_posterior(data: ModelData, model: Model, sampling: Sampling) -> Posterior:
-    """Fit ``model``."""
+def draw_posterior(
+    data: ModelData, model: Model, sampling: Sampling, instead: Sampler | None = None
+) -> Posterior:
+    """Fit ``model``; a hierarchy by its likelihood's own sampler, or by another ``instead``."""
     data, order, sign = data.canonical(may_flip=model.mean is None)
     rng, win_rng = np.random.default_rng(sampling.seed).spawn(2)
     structure, likelihood = resolve(data, model)
-    sampler = _WITHOUT_HIERARCHY.get(structure, None if sampling.nuts else likelihood.sampler)
+    own = None if sampling.nuts else likelihood.sampler
+    sampler = _WITHOUT_HIERARCHY.get(structure, instead or own)
     if sampler:
         drawn = sampler(data, model, sampling, rng)
     else:

@@ -69,6 +69,7 @@ def peers(python, folder):
         for name in scripts
     }
     refit = {name: median(found["refits"]) for name, found in refits.items()}
+    with_priors = refits["bayesbench"]["with priors"]
 
     def cells(seconds):
         return [
@@ -83,11 +84,11 @@ def peers(python, folder):
         ["First run ever", *cells(first)],
         ["Whole script", *cells(second)],
         ["Refit", *cells(refit)],
+        ["Refit under priors", *cells(refit | {"bayesbench": median(with_priors["refits"])})],
     ]
-    table(
-        ["", *calls],
-        [*rows, ["Least effective draws", *(f"{x['ess']:,.0f}" for x in refits.values()), ""]],
-    )
+    ess = [f"{x['ess']:,.0f}" for x in refits.values()]
+    ess[0] += f"; {with_priors['ess']:,.0f} under priors"
+    table(["", *calls], [*rows, ["Least effective draws", *ess, ""]])
 
     study, example = bb.Study(DATA, **BAKEOFF), bb.example_study()
     fit, small = study.compare("HC2", "MR-Hydra", seed=1), example.compare("huber", "ols", seed=1)

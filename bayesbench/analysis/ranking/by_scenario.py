@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesbench.analysis.ranking.means import MethodMeans
-from bayesbench.analysis.ranking.pairs import PairFits
+from bayesbench.analysis.ranking.pairs import fit_effects
 from bayesbench.analysis.ranking.ties import TIE, TieRule, first_place
 from bayesbench.base.arrays import Floats
 from bayesbench.base.caching import cached_property
@@ -25,11 +25,11 @@ _CORRELATION = 2.0, 1.0
 
 @dataclass(frozen=True, eq=False)
 class ScenarioLevel:
-    """The pairs' fits, reconciled within each scenario."""
+    """The pairs' fits, reconciled within each scenario. If absent, they are made on use."""
 
     means: MethodMeans
     seed: int
-    pair_fits: PairFits
+    pair_fits: Floats | None = None
 
     def _classical(self, level: float) -> Row:
         """Arrays by scenario and method."""
@@ -43,12 +43,11 @@ class ScenarioLevel:
         means, raw = self.means, self._classical(0.95)
         arms = np.maximum(raw["upper"] - raw["mean"], raw["mean"] - raw["lower"])
         own_sd = arms / critical(0.95)
-        fits = self.pair_fits.of(means.pairs)
-        medians, sds = np.array([x.median for x in fits]), np.array([x.sd for x in fits])
+        fits = fit_effects(means, self.seed, None) if self.pair_fits is None else self.pair_fits
         normals = []
         for s, observed in enumerate(raw["mean"]):
-            sd = means.square(sds[:, s])
-            relative = joint.reconciled(means.square(medians[:, s], antisymmetric=True), sd)
+            sd = means.square(fits[:, 1, s])
+            relative = joint.reconciled(means.square(fits[:, 0, s], antisymmetric=True), sd)
             # Contrasts leave the common level open; the best-measured methods set it.
             floor = max(own_sd[s].max() * 1e-6, 1e-300)
             level = np.average(

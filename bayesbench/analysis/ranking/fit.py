@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesbench.analysis.ranking.by_scenario import ScenarioLevel
 from bayesbench.analysis.ranking.means import MethodMeans
-from bayesbench.analysis.ranking.pairs import PairFits
+from bayesbench.analysis.ranking.pairs import fit_effects
 from bayesbench.analysis.ranking.pooling import pooled
 from bayesbench.analysis.ranking.simultaneous import SimultaneousInference
 from bayesbench.analysis.ranking.ties import FRACTIONAL, TieRule
@@ -60,9 +60,9 @@ class RankingFit(Record):
     def of(cls, runs: Runs, options: RankOptions, executor: Executor | None = None) -> "RankingFit":
         """Rank the columns of ``runs``. An executor is used now, since it may not outlive this."""
         means, seed = MethodMeans.of(runs, options.estimand, options.scale), options.seed
-        fits = PairFits(means, seed)
+        fits = None
         if executor is not None and means.replicated:
-            fits.of(means.pairs, executor)
+            fits = fit_effects(means, seed, executor)
         inference = SimultaneousInference(means, seed)
         # In the order of a loaded array, whose sums then round in the same way.
         draws = np.ascontiguousarray(inference.draws(options.draws))

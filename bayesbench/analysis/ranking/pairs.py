@@ -2,69 +2,52 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from bayesbench.analysis.ranking.means import MethodMeans
 from bayesbench.base.arrays import Floats
-from bayesbench.base.progress import map_tasks
+from bayesbench.base.progress import map_tasks, progress
 from bayesbench.classical.interval import critical
 from bayesbench.estimation import tables
 from bayesbench.estimation.tables import Row
 from bayesbench.models.data import ModelData
+from bayesbench.models.effects import averages_alone
 from bayesbench.models.posterior import draw_posterior
 from bayesbench.models.spec import Model, Sampling
 
 Positions = tuple[int, int]
-_DRAWS = 1000  # in each of two chains
+# Of the effects only a mean and a spread are used, and all of a method's pairs are averaged.
+_EFFECT_DRAWS, _AVERAGE_DRAWS = 1000, 4000
 
 
-class PairFit(NamedTuple):
-    """Draws of the ranked average; each scenario's median, and the SD that matches its limits."""
-
-    average: Floats
-    median: Floats
-    sd: Floats
-
-
-def _fit(target: str, seed: int, data: ModelData) -> PairFit:
-    sampling = Sampling(nuts=False, chains=2, draws=_DRAWS, seed=seed)
-    quantities = draw_posterior(data, Model(), sampling).quantities
-    lower, median, upper = tables.quantiles(quantities["effect"], [0.025, 0.5, 0.975])
-    return PairFit(quantities[target], median, (upper - lower) / (2 * critical(0.95)))
+def _effects(seed: int, data: ModelData) -> Floats:
+    """Each scenario's posterior median, and the SD of a normal with the same 95% width."""
+    sampling = Sampling(nuts=False, chains=2, draws=_EFFECT_DRAWS // 2, seed=seed)
+    effect = draw_posterior(data, Model(), sampling).quantities["effect"]
+    lower, median, upper = tables.quantiles(effect, [0.025, 0.5, 0.975])
+    return np.array([median, (upper - lower) / (2 * critical(0.95))])
 
 
-@dataclass(frozen=True, eq=False)
-class PairFits:
-    """Pairs are fitted when they are first needed, and then kept."""
+def fit_effects(means: MethodMeans, seed: int, executor: Executor | None) -> Floats:
+    """Fit every pair's scenarios; by pair, then median and SD, then scenario."""
+    data = (contrast.model_data(wins=False) for contrast in means.contrasts())
+    fit = partial(_effects, seed)
+    return np.array(map_tasks("fitting pairs", fit, data, len(means.pairs), executor))
 
-    means: MethodMeans
-    seed: int
-    made: dict[Positions, PairFit] = field(default_factory=dict)
 
-    def of(self, pairs: Sequence[Positions], executor: Executor | None = None) -> list[PairFit]:
-        """The fits of these pairs, each with the better-placed method first."""
-        if missing := [pair for pair in pairs if pair not in self.made]:
-            data = (self.means.contrast(*pair).model_data(wins=False) for pair in missing)
-            fit = partial(_fit, self.means.estimand.name, self.seed)
-            fits = map_tasks("fitting pairs", fit, data, len(missing), executor)
-            self.made.update(zip(missing, fits, strict=True))
-        return [self.made[pair] for pair in pairs]
-
-    def contrasts(self, pairs: Sequence[Positions], level: float) -> Row:
-        """The posterior rows of first less second, in either order."""
-        fits = self.of([(min(pair), max(pair)) for pair in pairs])
-        draws = [
-            x.average if i < j else 0.0 - x.average for x, (i, j) in zip(fits, pairs, strict=True)
-        ]
-        df = self.means.square([pair.df for pair in self.means.pairwise])[
-            tuple(np.transpose(pairs))
-        ]
-        row, most = (
-            tables.beyond_draws(np.transpose(draws), level, df),
-            np.ptp(self.means.outcome.bounds),
+def posterior_rows(means: MethodMeans, pairs: Sequence[Positions], level: float, seed: int) -> Row:
+    """Those of the ranked average, for first less second."""
+    sampling = Sampling(nuts=False, chains=1, draws=_AVERAGE_DRAWS, seed=seed)
+    df, rows = means.square([pair.df for pair in means.pairwise]), []
+    for i, j in progress("fitting pairs", pairs):
+        posterior = draw_posterior(
+            means.contrast(i, j).model_data(wins=False), Model(), sampling, averages_alone
         )
-        return row | {name: row[name].clip(-most, most) for name in ("lower", "upper")}
+        rows.append(tables.beyond_draws(posterior.quantities[means.estimand.name], level, df[i, j]))
+    row, most = (
+        {name: np.array([x[name] for x in rows]) for name in rows[0]},
+        np.ptp(means.outcome.bounds),
+    )
+    return row | {name: row[name].clip(-most, most) for name in ("lower", "upper")}

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayesbench.analysis.ranking.fit import RankingFit
+from bayesbench.analysis.ranking.pairs import posterior_rows
 from bayesbench.analysis.ranking.ties import FRACTIONAL, TiedRanks, first_place
 from bayesbench.base import checks
 from bayesbench.base.arrays import Floats, Label
@@ -94,7 +95,9 @@ def contrasts(
     pair_level = fit.inference.pair_level(adjust, level, reference)
     blocks = {
         "classical": _classical_contrasts(fit, chosen, pair_level),
-        "posterior": fit.scale.shown(fit.scenario_level.pair_fits.contrasts(chosen, pair_level)),
+        "posterior": fit.scale.shown(
+            posterior_rows(fit.means, chosen, pair_level, fit.options.seed)
+        ),
     }
     return _by_pair(fit, chosen, blocks)
 

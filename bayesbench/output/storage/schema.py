@@ -15,7 +15,6 @@ from bayesbench.analysis.planning.plan import PlanRecord
 from bayesbench.analysis.ranking.by_scenario import ScenarioLevel
 from bayesbench.analysis.ranking.fit import RankingFit, RankOptions
 from bayesbench.analysis.ranking.means import MethodMeans
-from bayesbench.analysis.ranking.pairs import PairFits
 from bayesbench.analysis.ranking.simultaneous import SimultaneousInference
 from bayesbench.analysis.ranking.ties import TIE_RULES
 from bayesbench.analysis.sensitivity.sweep import SweepRecord
@@ -188,7 +187,7 @@ def _read_ranking(saved: Document) -> RankingFit:
     means = MethodMeans.of(runs, options.estimand, options.scale)
     means = means.in_order([means.methods.index(method) for method in saved["methods"]])
     inference = SimultaneousInference(means, options.seed)
-    level, draws = ScenarioLevel(means, options.seed, PairFits(means, options.seed)), saved["draws"]
+    level, draws = ScenarioLevel(means, options.seed), saved["draws"]
     pooled: Any = saved.get("pooled_draws", draws)
     return RankingFit(options, inference, level, draws, pooled)
 

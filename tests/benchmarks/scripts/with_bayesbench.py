@@ -17,11 +17,17 @@ study = bb.Study(
 fit = study.compare("HC2", "MR-Hydra", seed=0)
 print(fit.summary())
 
-refits = []
-for seed in range(1, int(sys.argv[2]) + 1):
-    start = time.perf_counter()
-    fit = study.compare("HC2", "MR-Hydra", seed=seed)
-    fit.summary()
-    refits.append(time.perf_counter() - start)
-if refits:
-    print(json.dumps({"refits": refits, "ess": fit.convergence(effects=True)["ess"].min()}))
+
+def refit(model):
+    refits = []
+    for seed in range(1, int(sys.argv[2]) + 1):
+        start = time.perf_counter()
+        fit = study.compare("HC2", "MR-Hydra", model=model, seed=seed)
+        fit.summary()
+        refits.append(time.perf_counter() - start)
+    return {"refits": refits, "ess": fit.convergence(effects=True)["ess"].min()}
+
+
+if int(sys.argv[2]):
+    priors = {"mean": bb.Prior("Normal", sigma=0.05), "tau": bb.Prior("HalfNormal", sigma=0.05)}
+    print(json.dumps(refit(bb.Model()) | {"with priors": refit(bb.Model(**priors))}))
