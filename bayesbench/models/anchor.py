@@ -3,7 +3,12 @@ r"""Keep averages over scenarios unbiased, however much the scenarios themselves
 The hierarchy gives the *pattern* of the effects. Their level has a flat prior of its own, and is
 learnt from the same average of the observed means:
 
-.. math:: \textstyle\sum a_s y_s \sim N(\text{average}, \sum a_s^2 \sigma_s^2 / R_s)
+.. math::
+    \textstyle\sum a_s y_s \sim N(\text{average}, V), \qquad
+    \textstyle D \sum (a_s^2 k_s^2 / R_s) / V \sim \chi^2_D
+
+:math:`D` is Satterthwaite's. Summing the hierarchy's own variances instead would overstate
+:math:`V` by half or more with five replicates, since the posterior of each has a long tail.
 
 Each draw of the pattern is then moved along its conditional covariance with the weighted average,
 until it has that level. This is what the covariate ``weight * sampling variance`` would do under a
@@ -15,15 +20,18 @@ Functions of ``Any`` use arithmetic alone, so that the PyMC form can share them.
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from bayesbench.base.arrays import Floats
-from bayesbench.classical.interval import critical, satterthwaite
-from bayesbench.classical.variances import SamplingVariance
+from bayesbench.classical.interval import satterthwaite
+from bayesbench.classical.variances import SamplingVariance, borrowed_df
 from bayesbench.models.data import ModelData
 from bayesbench.models.spec import Model
 
 # The quantile of a prior on tau that is taken as the most it allows.
 _LARGE_TAU = 0.95
+_LEVELS = special.ndtr(np.linspace(-6, 6, 97))
+_AS_IF_KNOWN = 1e9  # degrees of freedom
 
 
 class Errors(NamedTuple):
@@ -45,45 +53,66 @@ class Anchor(NamedTuple):
     trust
         How far the means, and not the pattern, tell the study's average from the anchor's. It is
         1, unless such a prior says that the two can hardly differ.
-    by_seed, df
-        With shared seeds, the variances that the seeds give, and their degrees of freedom.
-        Otherwise they are 0 and infinite, and the hierarchy's own variances are used.
+    errors, df, weighted_df
+        The estimated variances, and the degrees of freedom of the anchor's and the study's.
+    mean_error, mean_error_df
+        The same for the mean of the scenarios' own sampling variances.
     """
 
     weights: Floats
     trust: float
-    by_seed: Errors
-    df: float
+    errors: Errors
+    df: float = np.inf
+    weighted_df: float = np.inf
+    mean_error: float = 0.0
+    mean_error_df: float = np.inf
 
     @classmethod
     def of(cls, data: ModelData, model: Model) -> "Anchor":
-        """Choose the weights, and reduce what the seeds say."""
-        error, weights, trust = data.independent_part.error, data.equal[0].weights.copy(), 1.0
+        """Choose the weights, and estimate the errors of both averages."""
+        error, equal = data.independent_part.error, data.equal[0].weights
+        weights, trust = equal.copy(), 1.0
+        if not error.any():
+            return cls(weights, trust, Errors(0.0, 0.0, 0.0))
         if model.tau:
             reach = len(error) * model.tau.log_density().positive().quantile(_LARGE_TAU) ** 2
             weights = 1 / (error + reach) / (1 / (error + reach)).sum()
             gaps = (data.weights - weights) ** 2
             trust = float(reach / (reach + gaps @ error / gaps.sum())) if gaps.any() else 1.0
-        if not any(variance.clustered for variance in data.equal):
-            return cls(weights, trust, Errors(0.0, 0.0, 0.0), np.inf)
-        (equal, df), (weighted, weighted_df) = _total(data.equal), _total(data.fixed)
-        rows = np.array([weights, data.weights, data.equal[0].weights])
+        rows = np.array([weights, data.weights, equal])
         shared = rows @ data.loading
-        modelled = (rows * error) @ rows.T + np.outer(shared, shared)
-        # Rare events, or errors that cancel, can leave the seeds with no variance to show.
-        least = rows**2 @ (data.least_variance / data.moments.count)
-        equal, weighted = (
-            (equal + least[2]) or modelled[2, 2],
-            (weighted + least[1]) or modelled[1, 1],
-        )
-        own = equal * (modelled[0, 0] / modelled[2, 2])
-        weighted *= float(critical(0.95, weighted_df) / critical(0.95, df)) ** 2
-        both = modelled[0, 1] * np.sqrt(own / modelled[0, 0]) * np.sqrt(weighted / modelled[1, 1])
-        return cls(weights, trust, Errors(float(own), float(both), float(weighted)), df)
+        covariance = (rows * error) @ rows.T + np.outer(shared, shared)
+        df = [_df(row**2 * error, data) for row in rows]
+        mean_error = float(error.mean() / (1 - data.correlation)), df[2]
+        if data.clustered:
+            # Rare events, or errors that cancel, can leave the seeds with no variance to show.
+            least = rows**2 @ (data.least_variance / data.moments.count)
+            (of_equal, df[0]), (of_weights, df[1]) = _total(data.equal), _total(data.fixed)
+            by_seed = np.array([of_equal, of_weights, of_equal]) + least[[2, 1, 2]]
+            ratio = np.sqrt(np.where(by_seed > 0, by_seed / np.diag(covariance)[[2, 1, 2]], 1))
+            covariance *= np.outer(ratio, ratio)
+        errors = Errors(*covariance[[0, 0, 1], [0, 1, 1]].tolist())
+        return cls(weights, trust, errors, df[0], df[1], *mean_error)
 
     def differs_from(self, weights: Floats) -> bool:
         """Whether these weights give another average than the anchor's."""
         return not np.allclose(weights, self.weights, rtol=1e-12, atol=0)
+
+    def matched_log_ratios(self) -> Floats:
+        """Two rows: each average's log variance ratio, at the same quantiles.
+
+        Both variances rest on the same replicates, so they are taken to err together.
+        """
+        df = np.array([[self.df], [self.weighted_df]]).clip(max=_AS_IF_KNOWN)
+        return np.asarray(np.log(df / special.chdtri(df, _LEVELS)))
+
+
+def _df(terms: Floats, data: ModelData) -> float:
+    """Of a sum of the scenarios' variances."""
+    moments, df = data.moments, data.variance_df
+    if moments.borrowed.any():
+        return borrowed_df(terms, df, moments.borrowed, moments.variance)
+    return max(float(satterthwaite(terms, df)), 1.0)
 
 
 def _total(variances: tuple[SamplingVariance, ...]) -> tuple[float, float]:
@@ -92,21 +121,18 @@ def _total(variances: tuple[SamplingVariance, ...]) -> tuple[float, float]:
 
 
 def weighted_average(
-    average: Any,
-    anchor: Anchor,
-    weights: Any,
-    means: Any,
-    pattern: Any,
-    errors: Errors,
-    noise: Any,
+    average: Any, anchor: Anchor, weights: Any, means: Any, pattern: Any, ratios: Any, noise: Any
 ) -> Any:
     """The average under the study's ``weights``, given the anchor's and standard normal ``noise``.
 
-    Under flat priors it is normal around ``weights @ means``, with variance ``errors.weighted``.
+    ``ratios`` has each one's variance over its estimate. Under flat priors the result is a
+    Student-t around ``weights @ means``.
     """
+    errors, (own, weighted) = anchor.errors, ratios
     gaps, slope = weights - anchor.weights, errors.both / errors.anchor
-    observed = means @ gaps + (slope - 1) * (average - means @ anchor.weights)
-    unexplained = abs(errors.weighted - slope * errors.both)
+    deviation = average - means @ anchor.weights
+    observed = means @ gaps + (slope * (weighted / own) ** 0.5 - 1) * deviation
+    unexplained = weighted * abs(errors.weighted - slope * errors.both)
     gap = anchor.trust * observed + (1 - anchor.trust) * (pattern @ gaps)
     return average + gap + (anchor.trust * unexplained) ** 0.5 * noise
 

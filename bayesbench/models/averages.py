@@ -51,7 +51,12 @@ def even_together(
 
 
 def evened(draws: Floats, df: float) -> Floats:
-    """Replace draws of a Student-t by its evenly spaced quantiles, in the same order."""
+    """Replace draws of a Student-t, of any location and scale, by the standard one's quantiles."""
     even = np.empty(len(draws))
     even[np.argsort(draws)] = _t_quantiles(df, len(draws))
     return even
+
+
+def variance_ratios(df: float, size: int, rng: Generator) -> Floats:
+    """Draws of a variance over its estimate, which has ``df`` degrees of freedom."""
+    return df / rng.chisquare(df, size) if np.isfinite(df) else np.ones(size)

@@ -36,7 +36,7 @@ def sample(data: StandardisedData, sampling: Sampling, rng: Generator) -> gibbs.
 def sample_coupled(
     data: StandardisedData, level: Population, anchor: Anchor, sampling: Sampling, rng: Generator
 ) -> tuple[gibbs.Kept, PopulationDraws, Floats]:
-    """Draw the hierarchy with the population above it, and the factor on shared seeds' variance."""
+    """Draw the hierarchy with the population above it, and the average's variance ratio."""
     kept = gibbs.Kept.empty(data, sampling.size)
     above = np.empty((sampling.size, LOG_PRECISION + 1))
 

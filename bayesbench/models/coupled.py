@@ -1,10 +1,10 @@
 r"""The fast sampler under a user's priors, which tie the population to the effects.
 
 Bayes' rule multiplies the density of a whole draw by the user's prior over the default one
-(Kessler, Hoff and Dunson 2015). The effects reach the population only through their SD and the
-variance of their average, so the moves of `bayesbench.models.gibbs` serve as proposals, which the
-population's density accepts or refuses. A tight prior would refuse most of them, so there are
-also moves of one effect at a time, and of the parameters given the effects.
+(Kessler, Hoff and Dunson 2015). The effects reach the population only through their SD, so the
+moves of `bayesbench.models.gibbs` serve as proposals, which the population's density accepts or
+refuses. A tight prior would refuse most of them, so there are also moves of one effect at a time,
+and of the parameters given the effects.
 
 References
 ----------
@@ -23,11 +23,11 @@ from bayesbench.models import gibbs, population_moves
 from bayesbench.models.compiling import kernel, step
 from bayesbench.models.gibbs import GROWTH, LOG_SCALE, MU, STOP, SWEEPS_DONE, Kept, Workspace
 from bayesbench.models.moves import accept, adaptation
-from bayesbench.models.population_moves import LOG_TAU, Evidence, Top
+from bayesbench.models.population_moves import LOG_TAU, Top
 from bayesbench.models.standardised import StandardisedData
 
 # The proposals. In the first, tau follows the effects' SD, which suits a loose prior on it.
-_SCALE_AND_TAU, _SCALE, _GROWTH, _SWAP, _VARIANCES = range(5)
+_SCALE_AND_TAU, _SCALE, _GROWTH, _SWAP = range(4)
 # With few scenarios the scale ranges widely, and its moves are cheap.
 _FEW_SCENARIOS = 30
 
@@ -56,11 +56,10 @@ class Coupling(NamedTuple):
     def of(cls, data: StandardisedData, state: Floats, work: Workspace) -> "Coupling":
         """Set up the arrays of one chain."""
         exact = work._replace(error=np.zeros(len(data.mean)), step_size=work.step_size.copy())
-        saved, step_size = np.empty((5, len(data.mean))), np.resize(work.step_size, _VARIANCES + 1)
+        saved, step_size = np.empty((5, len(data.mean))), np.resize(work.step_size, _SWAP + 1)
         moves = [_SCALE_AND_TAU] * (3 if len(data.mean) <= _FEW_SCENARIOS else 1)
         moves += [_SCALE] * bool(len(data.log_scale_prior.knots)) + [_GROWTH] * data.adaptive
         moves += [_SWAP] * (data.adaptive and bool(gibbs.has_few_df(data)))
-        moves += [_VARIANCES] * bool(np.isfinite(data.df).any())
         exact_data = data._replace(mean=work.effect)
         return cls(exact_data, exact, saved, state.copy(), np.array(moves), step_size)
 
@@ -86,8 +85,9 @@ def run_chain(
         status[SWEEPS_DONE] += 1
         gain = adaptation(sweep, warmup)
         for move in coupling.moves:
-            if move != _VARIANCES or gain or sweep % 2 == 0:
-                _try(move, data, state, work, coupling, top, gain, rng)
+            _try(move, data, state, work, coupling, top, gain, rng)
+        if gain or sweep % 2 == 0:
+            gibbs.update_variances(data, state, work, gain, rng)
         _update_single_effects(data, state, work, top, rng)
         _shift_effects(data, state, work, rng)
         if gain or sweep % 2 == 1:
@@ -95,7 +95,7 @@ def run_chain(
             gibbs.update_scale_and_growth(exact_data, state, exact_work, gain, rng)
             gibbs.draw_coefficients(exact_data, state, exact_work, rng)
         gibbs.update_precisions(data, state, work, rng)
-        population_moves.update(top, _evidence(data, work, top), rng)
+        population_moves.update(top, _variance(data, work), rng)
         row, remainder = divmod(sweep - warmup, thin)
         if row >= 0 and remainder == 0:
             gibbs.keep(data, state, work, kept, row)
@@ -116,23 +116,20 @@ def _try(
 ) -> None:
     """Make a move that is reversible under the default priors, and let the population judge it."""
     _copy(state, work, coupling, False)
-    before, log_tau = _evidence(data, work, top), top.state[LOG_TAU]
+    before, log_tau = _variance(data, work), top.state[LOG_TAU]
     change = -population_moves.log_density(top, before)
-    if move == _VARIANCES:
-        gibbs.update_variances(data, state, work, gain, rng)
+    if move == _SWAP:
+        gibbs.swap_variances(data, state, work, rng)
     else:
-        if move == _SWAP:
-            gibbs.swap_variances(data, state, work, rng)
-        else:
-            parameter = GROWTH if move == _GROWTH else LOG_SCALE
-            change -= gibbs.collapsed_density(data, state, work)
-            change += gibbs.propose(data, state, work, parameter, coupling.step_size[move], rng)
-            change += gibbs.collapsed_density(data, state, work)
-            gibbs.draw_coefficients(data, state, work, rng)
-        gibbs.draw_effects(data, state, work, rng)
-    after = _evidence(data, work, top)
+        parameter = GROWTH if move == _GROWTH else LOG_SCALE
+        change -= gibbs.collapsed_density(data, state, work)
+        change += gibbs.propose(data, state, work, parameter, coupling.step_size[move], rng)
+        change += gibbs.collapsed_density(data, state, work)
+        gibbs.draw_coefficients(data, state, work, rng)
+    gibbs.draw_effects(data, state, work, rng)
+    after = _variance(data, work)
     if move == _SCALE_AND_TAU or (move != _SCALE and rng.random() < 0.5):
-        top.state[LOG_TAU] += math.log(after.variance / before.variance) / 2
+        top.state[LOG_TAU] += math.log(after / before) / 2
     change += population_moves.log_density(top, after)
     if not accept(change, coupling.step_size, move, gain, rng):
         _copy(state, work, coupling, True)
@@ -164,12 +161,9 @@ def _mean_and_squares(values: Floats) -> tuple[float, float]:
 
 
 @step
-def _evidence(data: StandardisedData, work: Workspace, top: Top) -> Evidence:
-    error = 0.0
-    for s in range(len(work.error)):
-        error += work.error[s] * data.anchor[s] ** 2
-    variance = _mean_and_squares(work.effect)[1] / (len(work.effect) - 1)
-    return Evidence(variance * data.unit**2, top.error_by_seed or error * data.unit**2)
+def _variance(data: StandardisedData, work: Workspace) -> float:
+    """Of the effects, in the score's units."""
+    return _mean_and_squares(work.effect)[1] / (len(work.effect) - 1) * data.unit**2
 
 
 @step

@@ -10,6 +10,9 @@ from bayesbench.data.moments import Moments
 from bayesbench.models.counts import Counts, PairedCounts
 from bayesbench.models.spec import Model
 
+# In excess of the normal's. With 0, scenario intervals undercover on published benchmarks.
+_REPLICATE_KURTOSIS = 1.5
+
 
 @dataclass(frozen=True, eq=False)
 class ModelData:
@@ -51,6 +54,11 @@ class ModelData:
     def weights(self) -> Floats:
         """The study's target weights."""
         return self.fixed[0].weights
+
+    @property
+    def clustered(self) -> bool:
+        """Whether the averages take their variance from whole seeds."""
+        return any(variance.clustered for variance in self.equal)
 
     def wins_are_the_contrast(self, model: Model) -> bool:
         """Whether the net wins are the unbiased ``fixed`` itself, as they are for 0/1 scores."""
@@ -102,3 +110,12 @@ class ModelData:
     def loading(self) -> Floats:
         """The SD of the error that each scenario shares with the others."""
         return np.sqrt(self.correlation * self.moments.error)
+
+    @property
+    def variance_df(self) -> Floats:
+        r"""What each variance is worth when replicates have heavier tails than the normal.
+
+        .. math:: 2 / d = 2 / (R - 1) + \kappa / R
+        """
+        df = self.moments.df
+        return df / (1 + _REPLICATE_KURTOSIS / 2 * (1 - 1 / (df + 1)))

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesbench.base.arrays import Floats
-from bayesbench.models.anchor import Anchor, Errors, anchored, weighted_average
-from bayesbench.models.averages import even_normal, evened
-from bayesbench.models.counts import HYPERPARAMETERS, draw_average, draw_rates
+from bayesbench.models.anchor import Anchor, anchored, weighted_average
+from bayesbench.models.averages import even_normal, even_t, evened, variance_ratios
+from bayesbench.models.counts import HYPERPARAMETERS, draw_average, draw_rates, tallies_of
 from bayesbench.models.data import ModelData
 from bayesbench.models.population import (
     Population,
@@ -67,73 +67,61 @@ class _Fit:
         from bayesbench.models import chains  # importing numba takes a third of a second
 
         data, anchor, sampling, rng = self.data, self.anchor, self.sampling, self.rng
-        standard, textbook = standardise(data, self.model, anchor), is_textbook(data, self.model)
+        standard, textbook = standardise(data, self.model), is_textbook(data, self.model)
         above: PopulationDraws | None = None
-        inflation: Floats | None = None
         if self.model.has_priors and not textbook:
-            kept, above, inflation = chains.sample_coupled(
-                standard, self.level, anchor, sampling, rng
-            )
+            kept, above, ratio = chains.sample_coupled(standard, self.level, anchor, sampling, rng)
+            average = self._average_given(above, ratio)
         else:
             kept = chains.sample(standard, sampling, rng)
+            average, ratio = self._average()
         pattern, parameters, summaries = kept.in_score_units(standard.unit)
-        quantities = {"mc_error": np.sqrt(summaries["mean_error"] / (1 - data.correlation))}
         if textbook:
-            quantities |= self._textbook(pattern, parameters, summaries["shared"])
+            quantities = self._textbook(pattern, parameters, summaries["shared"])
+            quantities["mc_error"] = np.sqrt(summaries["mean_error"] / (1 - data.correlation))
             return Drawn(quantities, parameters, "gibbs")
-        errors = self._errors(summaries, inflation)
+
         centre, sd = mean_and_sd(pattern)
-        average = self._average(errors.anchor, above)
         above = above or draw_population(self.level, average, sd, rng)
-        quantities["new_scenario"] = draw_new_scenario(self.level, above, pattern, centre, sd, rng)
-        # The weights come last, so that they change no draw of the population's quantities.
-        fixed = (
-            self._fixed(average, pattern, errors) if anchor.differs_from(data.weights) else average
-        )
-        effect = anchored(pattern, kept.response, data.weights, fixed)
+        own = variance_ratios(anchor.mean_error_df, sampling.size, rng) if data.clustered else ratio
+        quantities = {
+            "mc_error": np.sqrt(anchor.mean_error * own),
+            "new_scenario": draw_new_scenario(self.level, above, pattern, centre, sd, rng),
+            # The weights come last, so that they change no draw of the population's quantities.
+            "fixed": self._fixed(average, ratio, pattern),
+        }
+        quantities["effect"] = anchored(pattern, kept.response, data.weights, quantities["fixed"])
 
         # Given the pattern, no reported quantity depends on the intercept. Its noise is taken to
         # be that of the population's mean, so that predictions follow a prior on it.
-        error = errors.anchor + self.level.concentration * above.seen_sd**2
-        z = (above.seen_mean - anchor.weights @ data.moments.mean) / np.sqrt(error)
+        error = anchor.errors.anchor * ratio + self.level.concentration * above.seen_sd**2
+        z = (above.seen_mean - self._estimate) / np.sqrt(error)
         parameters["intercept"] = summaries["intercept_centre"] + summaries["intercept_sd"] * z
-        quantities |= {"fixed": fixed, "effect": effect}
         return self._with_population(quantities, parameters, above, average, sd, "gibbs")
 
-    def _errors(self, summaries: dict[str, Floats], inflation: Floats | None = None) -> Errors:
-        """The hierarchy's own; or those that shared seeds give, times a draw of their error."""
-        size, df = self.sampling.size, self.anchor.df
-        if np.isinf(df):
-            return Errors(*(np.resize(summaries[name], size) for name in Errors._fields))
-        if inflation is None:
-            inflation = df / self.rng.chisquare(df, size)
-        return Errors(*(inflation * error for error in self.anchor.by_seed))
+    def fixed_alone(self) -> Floats:
+        """Under the default priors, it needs no draws of the effects."""
+        data, rng = self.data, self.rng
+        if data.counts:
+            return draw_average(tallies_of(data.counts, data.fixed, rng), self.sampling.size, rng)
+        return self._fixed(*self._average(), data.moments.mean)
 
-    def averages_alone(self, few: int) -> dict[str, Floats]:
-        """``fixed`` and ``population`` under the default priors, from ``few`` draws of the effects.
-
-        They depend on the hierarchy only through a variance or two, so its draws can be reused.
-        """
+    def population_alone(self) -> Floats:
+        """Under the default priors it needs only the effects' SD, of which few draws will do."""
         data, size, rng = self.data, self.sampling.size, self.rng
+        few = int(np.clip(_BRIEF_EFFECTS / len(data.moments), *_BRIEF_DRAWS))
         if data.counts:
             rates = draw_rates(data.counts, few, rng)
+            average = draw_average(data.counts.tallies(rates, data.equal), size, rng)
             pattern = data.counts.moments(rates)[0]
-            average, fixed = (
-                draw_average(data.counts.tallies(rates, x), size, rng)
-                for x in (data.equal, data.fixed)
-            )
         else:
             from bayesbench.models import chains
 
-            standard = standardise(data, self.model, self.anchor)
+            standard, average = standardise(data, self.model), self._average()[0]
             kept = chains.sample(standard, replace(self.sampling, chains=1, draws=few), rng)
-            pattern, _, summaries = kept.in_score_units(standard.unit)
-            errors = self._errors(summaries)
-            fixed = average = self._average(errors.anchor, None)
-            if self.anchor.differs_from(data.weights):
-                fixed = self._fixed(average, data.moments.mean, errors)
-        above = draw_population(self.level, average, np.resize(mean_and_sd(pattern)[1], size), rng)
-        return {"fixed": fixed, "population": above.population}
+            pattern = kept.effect * standard.unit
+        sd = np.resize(mean_and_sd(pattern)[1], size)
+        return draw_population(self.level, average, sd, rng).population
 
     def _textbook(
         self, pattern: Floats, parameters: dict[str, Floats], shared: Floats
@@ -150,29 +138,38 @@ class _Fit:
             "new_scenario": population + tau * self.noise(),
         }
 
-    def _average(self, error: Floats, above: PopulationDraws | None) -> Floats:
-        """Draw the anchor's average: given the population, if that was drawn first."""
-        estimate = float(self.anchor.weights @ self.data.moments.mean)
-        if above is None:
-            deviation = np.sqrt(error) * self.noise()
-            return estimate + self._evened(deviation, error, self.anchor.by_seed.anchor)
-        shrinkage = error / (error + self.level.concentration * above.seen_sd**2)
-        centre = estimate + shrinkage * (above.seen_mean - estimate)
-        sd = above.seen_sd * np.sqrt(shrinkage * self.level.concentration)
-        return np.asarray(centre + sd * self.noise())
+    @property
+    def _estimate(self) -> float:
+        return float(self.anchor.weights @ self.data.moments.mean)
 
-    def _fixed(self, average: Floats, pattern: Floats, errors: Errors) -> Floats:
+    def _average(self) -> tuple[Floats, Floats]:
+        """Draw the anchor's average under a flat prior, then its variance over the estimate."""
+        df, size = self.anchor.df, self.sampling.size
+        t = even_t(df, size, self.rng)
+        ratio = variance_ratios(df + 1, size, self.rng) * (1 + (t**2 - 1) / (df + 1))
+        return self._estimate + np.sqrt(self.anchor.errors.anchor) * t, ratio
+
+    def _average_given(self, above: PopulationDraws, ratio: Floats) -> Floats:
+        """Draw it where the population was drawn first."""
+        error, concentration = self.anchor.errors.anchor * ratio, self.level.concentration
+        shrinkage = error / (error + concentration * above.seen_sd**2)
+        centre = self._estimate + shrinkage * (above.seen_mean - self._estimate)
+        return np.asarray(
+            centre + above.seen_sd * np.sqrt(shrinkage * concentration) * self.noise()
+        )
+
+    def _fixed(self, average: Floats, ratio: Floats, pattern: Floats) -> Floats:
         means, weights, anchor = self.data.moments.mean, self.data.weights, self.anchor
-        fixed = weighted_average(average, anchor, weights, means, pattern, errors, self.noise())
-        if self.model.has_priors:
-            return np.asarray(fixed)
-        estimate = float(weights @ means)
-        return estimate + self._evened(fixed - estimate, errors.weighted, anchor.by_seed.weighted)
-
-    def _evened(self, deviation: Floats, error: Floats, by_seed: float) -> Floats:
-        """Under flat priors an average's error has a known law, and needs no noise of its own."""
-        sd = np.sqrt(by_seed or error)
-        return np.asarray(sd * evened(deviation / sd, self.anchor.df))
+        if not anchor.differs_from(weights):
+            return average
+        own, weighted = anchor.matched_log_ratios()
+        ratios = ratio, np.exp(np.interp(np.log(ratio), own, weighted))
+        fixed = weighted_average(average, anchor, weights, means, pattern, ratios, self.noise())
+        if not self.model.has_priors:  # its law is then known, and needs no noise of its own
+            fixed = weights @ means + np.sqrt(anchor.errors.weighted) * evened(
+                fixed, anchor.weighted_df
+            )
+        return np.asarray(fixed)
 
     def of_counts(self) -> Drawn:
         data, size, rng = self.data, self.sampling.size, self.rng
@@ -259,7 +256,9 @@ def of_known_effects(data: ModelData, model: Model, sampling: Sampling, rng: Gen
     return _Fit.of(data, model, sampling, rng).of_known_effects()
 
 
-def averages_alone(data: ModelData, model: Model, sampling: Sampling, rng: Generator) -> Drawn:
-    """Sample either hierarchy briefly, for ``fixed`` and ``population`` and nothing else."""
-    few = int(np.clip(_BRIEF_EFFECTS / len(data.moments), *_BRIEF_DRAWS))
-    return Drawn(_Fit.of(data, model, sampling, rng).averages_alone(few))
+def average_alone(
+    name: str, data: ModelData, model: Model, sampling: Sampling, rng: Generator
+) -> Drawn:
+    """Draw ``fixed`` or ``population`` and nothing else, with as little sampling as it needs."""
+    fit = _Fit.of(data, model, sampling, rng)
+    return Drawn({name: {"fixed": fit.fixed_alone, "population": fit.population_alone}[name]()})

@@ -59,10 +59,9 @@ from bayesbench.models.standardised import StandardisedData, log_scale_prior
 LOG_SCALE, GROWTH, LOG_NU, LOG_S0_SQUARED, MU, SHARED, SLOPE_PRECISION, SLOPES = range(8)
 # Positions in a chain's status.
 SWEEPS_DONE, STOP = range(2)
-# The three of `Errors`, the mean sampling variance, and mu's mean and SD given the variances.
-# Each has the score's units to this power.
-SUMMARIES = {"anchor": 2, "both": 2, "weighted": 2, "mean_error": 2}
-SUMMARIES |= {"intercept_centre": 1, "intercept_sd": 1}
+# The mean sampling variance, and mu's mean and SD given the variances; each with the power of the
+# score's units that it has.
+SUMMARIES = {"mean_error": 2, "intercept_centre": 1, "intercept_sd": 1}
 
 # Our own tuning. These affect how fast a chain mixes, and not what it converges to.
 _FIRST_STEP_SIZE = 0.5
@@ -236,12 +235,11 @@ def keep(data: StandardisedData, state: Floats, work: Workspace, kept: Kept, row
     """
     effect, response, pull = kept.effect[row], kept.response[row], work.squares
     error, precision, column = work.error, work.precision, work.column
-    weights, anchor, loading = data.weights, data.anchor, data.loading
+    weights, loading = data.weights, data.loading
     for j in range(len(state)):
         kept.parameters[row, j] = state[j]
     scale = math.exp(state[LOG_SCALE])
-    information = pooled_loading = pulled = own_loading = 0.0
-    of_anchor = of_both = of_weights = total = score = 0.0
+    information = pooled_loading = pulled = own_loading = total = score = 0.0
     for s in range(len(effect)):
         effect[s] = work.effect[s]
         weight = precision[s] / ((scale * column[s]) ** 2 + error[s] * precision[s])
@@ -252,9 +250,6 @@ def keep(data: StandardisedData, state: Floats, work: Workspace, kept: Kept, row
         pooled_loading += weight * loading[s]
         pulled += weights[s] * pull[s]
         own_loading += weights[s] * (1 - pull[s]) * loading[s]
-        of_anchor += error[s] * anchor[s] ** 2
-        of_both += error[s] * anchor[s] * weights[s]
-        of_weights += error[s] * weights[s] ** 2
     pooled_loading /= information
     shared = own_loading + pulled * pooled_loading
     common = pulled / information + pooled_loading * shared
@@ -262,7 +257,7 @@ def keep(data: StandardisedData, state: Floats, work: Workspace, kept: Kept, row
         own = weights[s] * error[s] + loading[s] * shared
         response[s] = (1 - pull[s]) * own + pull[s] * common
     centre, sd = state[MU] + score / information, 1 / math.sqrt(information)
-    for j, value in enumerate((of_anchor, of_both, of_weights, total / len(effect), centre, sd)):
+    for j, value in enumerate((total / len(effect), centre, sd)):
         kept.summaries[row, j] = value
 
 
@@ -516,9 +511,7 @@ def update_variances(
         of_the_mean = data.replicates[s] * (data.mean[s] - effect[s]) ** 2
         squares[s] = data.df[s] * data.variance[s] + of_the_mean
     current = _variance_density(data, state, squares)
-    # A random order makes the whole step reversible, so that it can serve as a proposal.
-    first = LOG_NU if rng.random() < 0.5 else LOG_S0_SQUARED
-    for j in (first, LOG_NU + LOG_S0_SQUARED - first):
+    for j in range(LOG_NU, LOG_S0_SQUARED + 1):
         old = state[j]
         state[j] += jump(step_size[j], rng)
         proposed = _variance_density(data, state, squares)

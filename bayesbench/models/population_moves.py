@@ -16,7 +16,7 @@ from bayesbench.models.compiling import kernel, step
 from bayesbench.models.moves import chi_squared, look_up, slice_sampler
 from bayesbench.models.population import Population, PopulationDraws, unseen, unstretched, widening
 
-# The noise behind w, M and K comes after tau. The last scales the variance that shared seeds give.
+# The noise behind w, M and K comes after tau. The last divides the average's variance.
 POPULATION, LOG_TAU, LOG_EXPONENTIAL, SIZE_Z, TAILS_Z, LOG_PRECISION = range(6)
 
 _unseen, _widening, _unstretched = step(unseen), step(widening), step(unstretched)
@@ -28,7 +28,7 @@ class Top(NamedTuple):
     state: Floats
     level: Population
     estimate: float
-    error_by_seed: float
+    error: float
     error_df: float
 
     @classmethod
@@ -37,14 +37,7 @@ class Top(NamedTuple):
         state, estimate = np.zeros(LOG_PRECISION + 1), float(anchor.weights @ means)
         state[POPULATION] = level.mean_prior.nearest(estimate)
         state[LOG_TAU] = level.log_tau_prior.nearest(float(np.log(sd)))
-        return cls(state, level, estimate, anchor.by_seed.anchor, anchor.df)
-
-
-class Evidence(NamedTuple):
-    """The variance of the effects, and the sampling variance of their average."""
-
-    variance: float
-    error: float
+        return cls(state, level, estimate, anchor.errors.anchor, anchor.df)
 
 
 def as_draws(level: Population, kept: Floats) -> PopulationDraws:
@@ -62,7 +55,7 @@ def run_alone(
 ) -> None:
     """Fill ``kept``, for effects that are known and have this ``variance``."""
     for sweep in range(warmup + thin * len(kept)):
-        update(top, Evidence(variance, 0.0), rng)
+        update(top, variance, rng)
         for j in range(len(top.state)):
             kept[max(sweep - warmup, 0) // thin, j] = top.state[j]
 
@@ -88,15 +81,15 @@ def log_chi_squared(ratio: float, df: float) -> float:
 
 
 @step
-def _parts(top: Top, evidence: Evidence) -> tuple[float, float]:
+def _parts(top: Top, observed: float) -> tuple[float, float]:
     """The log density in two terms. The first is that from which `update` proposes."""
     state, level = top.state, top.level
     wider, factor = _factors(top)
     sd = math.exp(state[LOG_TAU]) / wider
-    proposed = log_chi_squared(evidence.variance / sd**2, level.scenarios - 1)
+    proposed = log_chi_squared(observed / sd**2, level.scenarios - 1)
     proposed += state[LOG_EXPONENTIAL] - math.exp(state[LOG_EXPONENTIAL])
     proposed -= (state[SIZE_Z] ** 2 + state[TAILS_Z] ** 2) / 2
-    rest, error = 0.0, evidence.error
+    rest, error = 0.0, top.error
     if top.error_df < math.inf:
         precision = math.exp(state[LOG_PRECISION])
         rest, error = log_chi_squared(precision, top.error_df), error / precision
@@ -108,46 +101,46 @@ def _parts(top: Top, evidence: Evidence) -> tuple[float, float]:
 
 
 @step
-def log_density(top: Top, evidence: Evidence) -> float:
-    """The log density of the coordinates and the ``evidence``, up to a constant."""
-    proposed, rest = _parts(top, evidence)
+def log_density(top: Top, observed: float) -> float:
+    """The log density of the coordinates and the effects' ``observed`` variance."""
+    proposed, rest = _parts(top, observed)
     return proposed + rest
 
 
 @step
-def _along(x: float, given: tuple[Top, Evidence, int, float]) -> float:
+def _along(x: float, given: tuple[Top, float, int, float]) -> float:
     """Set a coordinate. If the SD of the seen scenarios is given, tau moves so as to keep it."""
-    top, evidence, coordinate, held_sd = given
+    top, observed, coordinate, held_sd = given
     top.state[coordinate] = x
     if held_sd:
         top.state[LOG_TAU] = math.log(held_sd * _factors(top)[0])
-    return log_density(top, evidence)
+    return log_density(top, observed)
 
 
 _draw_along = slice_sampler(_along)
 
 
 @step
-def update(top: Top, evidence: Evidence, rng: Generator) -> None:
+def update(top: Top, observed: float, rng: Generator) -> None:
     """Propose tau and the unseen scenarios as under the default priors, then slice each."""
     state, level, df = top.state, top.level, top.level.scenarios - 1
     old = state[LOG_TAU], state[LOG_EXPONENTIAL], state[SIZE_Z], state[TAILS_Z]
-    before = _parts(top, evidence)[1]
+    before = _parts(top, observed)[1]
     state[LOG_EXPONENTIAL] = math.log(rng.standard_exponential())
     state[SIZE_Z], state[TAILS_Z] = rng.standard_normal(), rng.standard_normal()
-    variance = evidence.variance * df / chi_squared(df, rng)
+    variance = observed * df / chi_squared(df, rng)
     state[LOG_TAU] = math.log(_factors(top)[0] * math.sqrt(variance))
-    if not _parts(top, evidence)[1] - before > -rng.standard_exponential():
+    if not _parts(top, observed)[1] - before > -rng.standard_exponential():
         state[LOG_TAU], state[LOG_EXPONENTIAL], state[SIZE_Z], state[TAILS_Z] = old
     # A tight prior holds tau, and many scenarios hold the SD of those seen, so each gets a turn.
     hold_sd = rng.random() < 0.5
     for coordinate in range(LOG_PRECISION + (top.error_df < math.inf)):
         width, held_sd = 0.5, 0.0
         if coordinate == POPULATION:
-            width = math.sqrt(evidence.error + level.concentration * math.exp(2 * state[LOG_TAU]))
+            width = math.sqrt(top.error + level.concentration * math.exp(2 * state[LOG_TAU]))
         elif coordinate == LOG_TAU:
             width = 1 / math.sqrt(2 * df)
         elif hold_sd:
             held_sd = seen_sd(top)
-        given = top, evidence, coordinate, held_sd
+        given = top, observed, coordinate, held_sd
         _along(_draw_along(state[coordinate], width, given, rng), given)

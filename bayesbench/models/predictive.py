@@ -13,7 +13,6 @@ from scipy import special
 
 from bayesbench.base.arrays import Floats
 from bayesbench.models import counts
-from bayesbench.models.anchor import Anchor
 from bayesbench.models.data import ModelData
 from bayesbench.models.likelihoods import BINARY
 from bayesbench.models.posterior import Posterior, Structure
@@ -130,7 +129,7 @@ def predictive(
 def _of_hierarchy(parameters: dict[str, Floats], data: ModelData, model: Model) -> StudentSum:
     if "typical_difference" in parameters:
         data = robust_data(data)
-    standard = standardise(data, model, Anchor.of(data, model))
+    standard = standardise(data, model)
     size, factors = len(parameters["scale"]), len(standard.covariates)
     slopes = parameters.get("slopes", np.empty((size, 0)))
     location = parameters["intercept"][:, None] + slopes[:, :factors] @ standard.covariates

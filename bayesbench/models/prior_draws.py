@@ -62,19 +62,17 @@ def of_means(data: ModelData, model: Model, size: int, rng: Generator) -> PriorD
     above = PopulationDraws(seen_mean, seen_sd, *shape, population, tau)
     average = seen_mean + seen_sd * rng.standard_normal(size) / np.sqrt(len(moments))
     sd = seen_sd * np.sqrt(rng.chisquare(df, size) / df)
-    effect = average[:, None] + sd[:, None] * _standard_pattern(data, model, anchor, size, rng)
+    effect = average[:, None] + sd[:, None] * _standard_pattern(data, model, size, rng)
     errors = np.sqrt(moments.error) * rng.standard_normal(effect.shape)
     errors += np.outer(rng.standard_normal(size), data.loading)
     return PriorDraws(_quantities(data, level, above, effect, rng), effect + errors, stand_ins)
 
 
-def _standard_pattern(
-    data: ModelData, model: Model, anchor: Anchor, size: int, rng: Generator
-) -> Floats:
+def _standard_pattern(data: ModelData, model: Model, size: int, rng: Generator) -> Floats:
     """Draws of the effects' equation, each with mean 0 and SD 1."""
     pattern = rng.standard_normal((size, len(data.moments)))
     if data.independent_part.variance.any():
-        standard = standardise(data, model, anchor)
+        standard = standardise(data, model)
         width = CONSTANTS.slope_width / np.sqrt(rng.chisquare(1, (size, 1)))
         slopes = width * rng.standard_normal((size, standard.terms))
         if model.adaptive:

@@ -9,7 +9,6 @@ from scipy import special
 from bayesbench.base.arrays import Floats
 from bayesbench.classical.interval import critical
 from bayesbench.data.moments import Moments
-from bayesbench.models.anchor import Anchor
 from bayesbench.models.data import ModelData
 from bayesbench.models.priors import FLAT, LogDensity
 from bayesbench.models.spec import Model
@@ -46,7 +45,6 @@ class Constants(NamedTuple):
 
 
 CONSTANTS = Constants()
-_REPLICATE_KURTOSIS = 1.0  # in excess of the normal's
 _STAND_IN_DF = 2.0  # of the variance that is lent to a scenario whose replicates all tie
 _LOG_UNIFORM = LogDensity(np.array([-200.0, 200.0]), np.zeros(2))
 
@@ -67,8 +65,6 @@ class StandardisedData(NamedTuple):
 
     Attributes
     ----------
-    weights, anchor
-        The study's weights, and those of the average from which the population is reached.
     pooled
         1 where a scenario's variance belongs to the hierarchy of variances, and 0 where it is
         known or borrowed.
@@ -87,7 +83,6 @@ class StandardisedData(NamedTuple):
     replicates: Floats
     df: Floats
     weights: Floats
-    anchor: Floats
     pooled: Floats
     effect_df: Floats
     log_sd: Floats
@@ -126,7 +121,7 @@ def is_textbook(data: ModelData, model: Model) -> bool:
     return not (model.adaptive or data.factors.size)
 
 
-def standardise(data: ModelData, model: Model, anchor: Anchor) -> StandardisedData:
+def standardise(data: ModelData, model: Model) -> StandardisedData:
     """Set up ``model`` for data in which some replicates vary."""
     moments = data.independent_part
     unit, loading = unit_of(moments), data.loading
@@ -148,7 +143,6 @@ def standardise(data: ModelData, model: Model, anchor: Anchor) -> StandardisedDa
         replicates=moments.count.astype(float),
         df=df,
         weights=data.weights.copy(),
-        anchor=anchor.weights,
         pooled=(np.isfinite(moments.df) & ~moments.borrowed).astype(float),
         effect_df=_effect_df(replace(moments, df=df)),
         log_sd=np.log(moments.variance / unit**2) / 2,
@@ -165,13 +159,7 @@ def standardise(data: ModelData, model: Model, anchor: Anchor) -> StandardisedDa
 
 
 def _variance_df(data: ModelData) -> Floats:
-    r"""What each variance is worth when replicates have heavier tails than the normal.
-
-    .. math:: 2 / d = 2 / (R - 1) + \kappa / R
-
-    With the normal's :math:`d = R - 1`, scenario intervals undercover on published benchmarks.
-    """
-    df = data.moments.df / (1 + _REPLICATE_KURTOSIS / 2 / (1 + 1 / data.moments.df))
+    df = data.variance_df
     stand_in = (data.moments.variance + data.least_variance == 0) & np.isfinite(df)
     return np.where(stand_in, np.minimum(df, _STAND_IN_DF), df)
 

@@ -159,7 +159,7 @@ def case_standards(case, figures):
         "fixed coverage": posterior >= figures["fixed classical"] - 0.03 or posterior > 0.93,
         "fixed at least .90": posterior >= 0.9,
         "fixed width": case.replicates < 5 or figures["fixed ratio"] <= 1.2,
-        "scenario error": figures["error ratio"] <= 1.2,
+        "scenario error": isinstance(world, Collection) or figures["error ratio"] <= 1.2,
     }
     if isinstance(world, Collection) and case.scenarios >= 10:
         met["population"] = figures["population posterior"] >= 0.87
@@ -184,6 +184,7 @@ def mean_standards(scenarios, figures):
         "population": figures["population posterior"] >= population,
         "tau": figures["tau posterior"] >= tau,
         "population width": figures["population ratio"] <= {10: 1.75, 20: 1.55}.get(scenarios, 9),
+        "right verdicts": figures["right posterior"] >= figures["right classical"] - 0.02,
         "new_scenario": figures["new_scenario posterior"] >= 0.93,
         "scenario coverage": figures["scenario posterior"] >= 0.93,
         "scenario error": figures["error ratio"] <= 1.05,

@@ -46,8 +46,7 @@ def simulate(rng, adaptive, mean_prior):
     location = truth["intercept"] + truth["slopes"] @ [*COVARIATES, column][: 1 + adaptive]
     truth["effect"] = location + truth["scale"] * column * e
     weights = np.eye(size)[0]
-    truth["anchor"] = (variance / REPLICATES).sum() / size**2
-    truth["weighted"] = variance[0] / REPLICATES[0]
+    truth["mean_error"] = (variance / REPLICATES).mean()
     data = StandardisedData(
         mean=rng.normal(truth["effect"], np.sqrt(variance / REPLICATES)),
         variance=variance * rng.chisquare(REPLICATES - 1) / (REPLICATES - 1),
@@ -59,7 +58,6 @@ def simulate(rng, adaptive, mean_prior):
         log_sd=LOG_SD,
         covariates=COVARIATES,
         terms=1 + adaptive,
-        anchor=np.full(size, 1 / size),
         loading=np.zeros(size),
         shared_sd=shared_sd,
         unit=1.0,

@@ -13,7 +13,7 @@ from bayesbench.classical.interval import critical
 from bayesbench.estimation import tables
 from bayesbench.estimation.tables import Row
 from bayesbench.models.data import ModelData
-from bayesbench.models.effects import averages_alone
+from bayesbench.models.effects import average_alone
 from bayesbench.models.posterior import draw_posterior
 from bayesbench.models.spec import Model, Sampling
 
@@ -40,10 +40,11 @@ def fit_effects(means: MethodMeans, seed: int, executor: Executor | None) -> Flo
 def posterior_rows(means: MethodMeans, pairs: Sequence[Positions], level: float, seed: int) -> Row:
     """Those of the ranked average, for first less second."""
     sampling = Sampling(nuts=False, chains=1, draws=_AVERAGE_DRAWS, seed=seed)
+    briefly = partial(average_alone, means.estimand.name)
     df, rows = means.square([pair.df for pair in means.pairwise]), []
     for i, j in progress("fitting pairs", pairs):
         posterior = draw_posterior(
-            means.contrast(i, j).model_data(wins=False), Model(), sampling, averages_alone
+            means.contrast(i, j).model_data(wins=False), Model(), sampling, briefly
         )
         rows.append(tables.beyond_draws(posterior.quantities[means.estimand.name], level, df[i, j]))
     row, most = (

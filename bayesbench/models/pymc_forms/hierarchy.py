@@ -36,7 +36,7 @@ class Hierarchy(NamedTuple):
 def inputs(data: ModelData, model: Model) -> tuple[dict[str, Any], StandardisedData]:
     """The numbers that the hierarchy and the levels above it need; and the data standardised."""
     anchor = Anchor.of(data, model)
-    standard = standardise(data, model, anchor)
+    standard = standardise(data, model)
     numbers: dict[str, Any] = {
         "unit": standard.unit,
         "floor": standard.floor * standard.unit,
@@ -124,7 +124,8 @@ def shrunken(parts: Parts, prior: Hierarchy) -> Any:
 def report(parts: Parts, prior: Hierarchy, pattern: Any, means: Any) -> None:
     """Add all that is reported. ``means`` are the unshrunken estimates of the effects."""
     weights, loading = parts["weights"], parts["loading"]
-    pm.Deterministic("mc_error", pt.sqrt(prior.error.mean() / parts["own_share"]))
+    if "mean_error" not in parts:
+        pm.Deterministic("mc_error", pt.sqrt(prior.error.mean() / parts["own_share"]))
     if "anchor" not in parts:
         if "shared_sd" in parts:
             pattern = pattern - prior.shared * loading / loading.mean()

@@ -35,6 +35,10 @@ def inputs(data: ModelData, model: Model) -> dict[str, Any]:
     numbers, standard = hierarchy.inputs(robust, model)
     # Not `noise_floor`, whose correction holds for sample variances only.
     numbers["floor"] = np.exp(np.log(robust.independent_part.error).mean() / 2)
+    # Median deviations are too rough to stand as the errors, so the model's own are used.
+    rough = {"mean_error", "mean_error_df"}
+    rough |= set() if data.clustered else {"errors", "error_df"}
+    numbers = {name: value for name, value in numbers.items() if name not in rough}
     overlap = np.minimum(standard.replicates / np.bincount(scenario), 1)
     if (overlap < 1).any():
         numbers["overlap"] = overlap[scenario]

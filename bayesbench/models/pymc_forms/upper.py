@@ -43,44 +43,61 @@ def inputs(data: ModelData, model: Model, anchor: Anchor) -> dict[str, Any]:
 
 def anchor_inputs(data: ModelData, anchor: Anchor) -> dict[str, Any]:
     """The numbers that `around_means` needs."""
-    numbers: dict[str, Any] = {}
+    numbers: dict[str, Any] = {"errors": np.array(anchor.errors), "mean_error": anchor.mean_error}
+    df = {
+        "error_df": anchor.df,
+        "mean_error_df": anchor.mean_error_df if data.clustered else np.inf,
+    }
     if anchor.differs_from(data.weights):
-        numbers["trust"] = anchor.trust
-    if np.isfinite(anchor.df):
-        numbers |= {"errors_by_seed": np.array(anchor.by_seed), "seed_df": anchor.df}
-    return numbers
+        numbers |= {"trust": anchor.trust, "log_ratios": anchor.matched_log_ratios()}
+    return numbers | {name: value for name, value in df.items() if np.isfinite(value)}
 
 
 def around_means(parts: Parts, pattern: Any, response: Any, means: Any, errors: Errors) -> Any:
     """Anchor the effects at the average of ``means``, and add the levels above them.
 
+    ``errors`` are the hierarchy's own, which serve where the inputs give no estimate of them.
     Returns how far the population's mean is from that average, in SDs under flat priors.
     """
     weights, estimate = parts["weights"], means @ parts["anchor"]
-    if "seed_df" in parts:
-        precision = pm.Gamma("seed_precision", parts["seed_df"] / 2, parts["seed_df"] / 2)
-        errors = Errors(*(parts["errors_by_seed"][i] / precision for i in range(3)))
+    if "errors" in parts:
+        errors = Errors(*(parts["errors"][i] for i in range(3)))
+    ratio = _variance_ratio(parts, "error")
+    error = errors.anchor * ratio
+    if "mean_error" in parts:
+        own = _variance_ratio(parts, "mean_error") if "mean_error_df" in parts else ratio
+        pm.Deterministic("mc_error", pt.sqrt(parts["mean_error"] * own))
     if "scenarios" not in parts:
-        parts.contrast("effect", _lone_average(parts, estimate, errors.anchor)[None], "scenario")
+        parts.contrast("effect", _lone_average(parts, estimate, error)[None], "scenario")
         return 0.0
     if parts.model.mean:
-        above, variance = population(parts, pattern, estimate, errors.anchor)
-        shrinkage = errors.anchor / variance
+        above, variance = population(parts, pattern, estimate, error)
+        shrinkage = error / variance
         sd = above.seen_sd * pt.sqrt(shrinkage * parts["concentration"])
         average = estimate + shrinkage * (above.seen_mean - estimate)
         average += sd * pm.Normal("average_noise")
     else:
-        average = estimate + pt.sqrt(errors.anchor) * pm.Normal("average_noise")
-        above, variance = population(parts, pattern, average, errors.anchor)
+        average = estimate + pt.sqrt(error) * pm.Normal("average_noise")
+        above, variance = population(parts, pattern, average, error)
     fixed = average = pm.Deterministic("average", average)
     if "trust" in parts:
-        anchor = Anchor(parts["anchor"], parts["trust"], errors, np.inf)
-        noise = pm.Normal("weights_noise")
-        fixed = weighted_average(average, anchor, weights, means, pattern, errors, noise)
+        anchor = Anchor(parts["anchor"], parts["trust"], errors)
+        ratios, noise = (ratio, ratio), pm.Normal("weights_noise")
+        if "error_df" in parts:
+            own, weighted = parts["log_ratios"][0], parts["log_ratios"][1]
+            ratios = ratio, pt.exp(pt.interp(pt.log(ratio), own, weighted))
+        fixed = weighted_average(average, anchor, weights, means, pattern, ratios, noise)
     fixed = parts.contrast("fixed", fixed)
     effect = parts.contrast("effect", anchored(pattern, response, weights, fixed), "scenario")
     regression(parts, effect + average - effect @ parts["anchor"], above)
     return (above.seen_mean - estimate) / pt.sqrt(variance)
+
+
+def _variance_ratio(parts: Parts, name: str) -> Any:
+    """A variance over its estimate; 1 if it is known."""
+    if f"{name}_df" not in parts:
+        return 1.0
+    return 1 / pm.Gamma(f"{name}_precision", parts[f"{name}_df"] / 2, parts[f"{name}_df"] / 2)
 
 
 def _lone_average(parts: Parts, estimate: Any, error: Any) -> Any:
