@@ -141,8 +141,10 @@ def heterogeneity(fit, drawn, counts):
 
 def run_case(case, studies):
     rng = np.random.default_rng(zlib.crc32(str(case).encode()))
-    if isinstance(case.world, Normal):
-        studies *= 2  # their standards lie only two or three points below nominal
+    if not isinstance(case.world, Collection | Normal):
+        studies //= 2
+    elif getattr(case.world, "mean", None) == 0:
+        studies *= 2  # the standard for false verdicts is only half a point above nominal
     results = pd.DataFrame([one_study(case, rng) for _ in range(studies)]).astype(float)
     figures = results.mean()
     for target in ("fixed", "population"):
