@@ -30,6 +30,8 @@ from bayesbench.models.spec import Model
 
 # The quantile of a prior on tau that is taken as the most it allows.
 _LARGE_TAU = 0.95
+# Each variance of 0/1 scores is padded by half an event. An average needs only two events in all.
+_PADDED_SCENARIOS = 4
 _LEVELS = special.ndtr(np.linspace(-6, 6, 97))
 _AS_IF_KNOWN = 1e9  # degrees of freedom
 
@@ -50,9 +52,10 @@ class Anchor(NamedTuple):
     weights
         The :math:`a_s`. They are equal, unless a prior on tau limits the bias that inverse-variance
         weights could have: then they are proportional to :math:`1 / (V_s + S \tau_{95}^2)`.
-    trust
-        How far the means, and not the pattern, tell the study's average from the anchor's. It is
-        1, unless such a prior says that the two can hardly differ.
+    trust, telling_tau
+        How far the means, and not the pattern, tell the study's average from the anchor's: fully,
+        unless such a prior says that the two can hardly differ. Trust is then halved again in a
+        draw with this tau, and less in one with a larger.
     errors, df, weighted_df
         The estimated variances, and the degrees of freedom of the anchor's and the study's.
     mean_error, mean_error_df
@@ -61,6 +64,7 @@ class Anchor(NamedTuple):
 
     weights: Floats
     trust: float
+    telling_tau: float
     errors: Errors
     df: float = np.inf
     weighted_df: float = np.inf
@@ -71,14 +75,19 @@ class Anchor(NamedTuple):
     def of(cls, data: ModelData, model: Model) -> "Anchor":
         """Choose the weights, and estimate the errors of both averages."""
         error, equal = data.independent_part.error, data.equal[0].weights
-        weights, trust = equal.copy(), 1.0
-        if not error.any():
-            return cls(weights, trust, Errors(0.0, 0.0, 0.0))
+        weights, trust, telling_tau = equal.copy(), 1.0, 0.0
+        # Without replicates, the spread of the scores already holds their Monte Carlo error.
+        if not (error.any() and data.moments.df.any()):
+            return cls(weights, trust, telling_tau, Errors(0.0, 0.0, 0.0))
         if model.tau:
             reach = len(error) * model.tau.log_density().positive().quantile(_LARGE_TAU) ** 2
             weights = 1 / (error + reach) / (1 / (error + reach)).sum()
             gaps = (data.weights - weights) ** 2
-            trust = float(reach / (reach + gaps @ error / gaps.sum())) if gaps.any() else 1.0
+            gap_error = float(gaps @ error / gaps.sum()) if gaps.any() else 0.0
+            trust, telling_tau = float(reach / (reach + gap_error)), (gap_error / len(error)) ** 0.5
+        least = data.least_variance / data.moments.count * min(_PADDED_SCENARIOS / len(error), 1)
+        if data.counts:
+            error = data.moments.error * (1 - data.correlation) + least
         rows = np.array([weights, data.weights, equal])
         shared = rows @ data.loading
         covariance = (rows * error) @ rows.T + np.outer(shared, shared)
@@ -86,13 +95,13 @@ class Anchor(NamedTuple):
         mean_error = float(error.mean() / (1 - data.correlation)), df[2]
         if data.clustered:
             # Rare events, or errors that cancel, can leave the seeds with no variance to show.
-            least = rows**2 @ (data.least_variance / data.moments.count)
+            least = rows**2 @ least
             (of_equal, df[0]), (of_weights, df[1]) = _total(data.equal), _total(data.fixed)
             by_seed = np.array([of_equal, of_weights, of_equal]) + least[[2, 1, 2]]
             ratio = np.sqrt(np.where(by_seed > 0, by_seed / np.diag(covariance)[[2, 1, 2]], 1))
             covariance *= np.outer(ratio, ratio)
         errors = Errors(*covariance[[0, 0, 1], [0, 1, 1]].tolist())
-        return cls(weights, trust, errors, df[0], df[1], *mean_error)
+        return cls(weights, trust, telling_tau, errors, df[0], df[1], *mean_error)
 
     def differs_from(self, weights: Floats) -> bool:
         """Whether these weights give another average than the anchor's."""
@@ -104,7 +113,9 @@ class Anchor(NamedTuple):
         Both variances rest on the same replicates, so they are taken to err together.
         """
         df = np.array([[self.df], [self.weighted_df]]).clip(max=_AS_IF_KNOWN)
-        return np.asarray(np.log(df / special.chdtri(df, _LEVELS)))
+        table = np.log(df / special.chdtri(df, _LEVELS))
+        # A prior in conflict with the data can push a ratio past these, and the other then follows.
+        return np.column_stack([table[:, 0] - 100, table, table[:, -1] + 100])
 
 
 def _df(terms: Floats, data: ModelData) -> float:
@@ -121,7 +132,14 @@ def _total(variances: tuple[SamplingVariance, ...]) -> tuple[float, float]:
 
 
 def weighted_average(
-    average: Any, anchor: Anchor, weights: Any, means: Any, pattern: Any, ratios: Any, noise: Any
+    average: Any,
+    anchor: Anchor,
+    weights: Any,
+    means: Any,
+    pattern: Any,
+    tau: Any,
+    ratios: Any,
+    noise: Any,
 ) -> Any:
     """The average under the study's ``weights``, given the anchor's and standard normal ``noise``.
 
@@ -133,8 +151,9 @@ def weighted_average(
     deviation = average - means @ anchor.weights
     observed = means @ gaps + (slope * (weighted / own) ** 0.5 - 1) * deviation
     unexplained = weighted * abs(errors.weighted - slope * errors.both)
-    gap = anchor.trust * observed + (1 - anchor.trust) * (pattern @ gaps)
-    return average + gap + (anchor.trust * unexplained) ** 0.5 * noise
+    trust = anchor.trust / (1 + (anchor.telling_tau / tau) ** 2)
+    gap = trust * observed + (1 - trust) * (pattern @ gaps)
+    return average + gap + (trust * unexplained) ** 0.5 * noise
 
 
 def anchored(pattern: Any, response: Any, weights: Any, average: Any) -> Any:

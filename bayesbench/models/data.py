@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesbench.base.arrays import Floats, Ints
+from bayesbench.base.caching import cached_property
 from bayesbench.classical.variances import SamplingVariance
 from bayesbench.data.moments import Moments
 from bayesbench.models.counts import Counts, PairedCounts
@@ -100,7 +101,7 @@ class ModelData:
         )
         return oriented, order, sign
 
-    @property
+    @cached_property
     def independent_part(self) -> Moments:
         """The moments less the error that all scenarios share, with no zero variance."""
         moments = replace(self.moments, variance=self.moments.variance + self.least_variance)

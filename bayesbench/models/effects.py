@@ -88,7 +88,7 @@ class _Fit:
             "mc_error": np.sqrt(anchor.mean_error * own),
             "new_scenario": draw_new_scenario(self.level, above, pattern, centre, sd, rng),
             # The weights come last, so that they change no draw of the population's quantities.
-            "fixed": self._fixed(average, ratio, pattern),
+            "fixed": self._fixed(average, ratio, pattern, above.tau),
         }
         quantities["effect"] = anchored(pattern, kept.response, data.weights, quantities["fixed"])
 
@@ -104,7 +104,7 @@ class _Fit:
         data, rng = self.data, self.rng
         if data.counts:
             return draw_average(tallies_of(data.counts, data.fixed, rng), self.sampling.size, rng)
-        return self._fixed(*self._average(), data.moments.mean)
+        return self._fixed(*self._average(), data.moments.mean, np.ones(1))
 
     def population_alone(self) -> Floats:
         """Under the default priors it needs only the effects' SD, of which few draws will do."""
@@ -158,13 +158,15 @@ class _Fit:
             centre + above.seen_sd * np.sqrt(shrinkage * concentration) * self.noise()
         )
 
-    def _fixed(self, average: Floats, ratio: Floats, pattern: Floats) -> Floats:
+    def _fixed(self, average: Floats, ratio: Floats, pattern: Floats, tau: Floats) -> Floats:
         means, weights, anchor = self.data.moments.mean, self.data.weights, self.anchor
         if not anchor.differs_from(weights):
             return average
         own, weighted = anchor.matched_log_ratios()
         ratios = ratio, np.exp(np.interp(np.log(ratio), own, weighted))
-        fixed = weighted_average(average, anchor, weights, means, pattern, ratios, self.noise())
+        fixed = weighted_average(
+            average, anchor, weights, means, pattern, tau, ratios, self.noise()
+        )
         if not self.model.has_priors:  # its law is then known, and needs no noise of its own
             fixed = weights @ means + np.sqrt(anchor.errors.weighted) * evened(
                 fixed, anchor.weighted_df
@@ -232,11 +234,12 @@ class _Fit:
         quantities = quantities | {name: parameters.pop(name) for name in ("population", "tau")}
         if self.data.factors.size:
             effect, wider = quantities["effect"], above.tau / above.seen_sd
-            # Whatever the study's weights, the regression has the population's level.
+            # Whatever the study's weights, the regression starts from the anchor's average.
             effect = effect + (average - effect @ self.anchor.weights)[:, None]
             regression = Regression.of(self.data.factors, equal_variances=not self.model.adaptive)
             noise, null = self.rng.standard_normal((2, *effect.shape))
-            drawn = regression.draw(effect, noise, null, wider)
+            gap = above.population - average if self.model.mean else None
+            drawn = regression.draw(effect, noise, null, wider, gap)
             quantities |= zip(("coefficient", "residual_sd", "residual_tau"), drawn, strict=True)
         return Drawn(quantities, parameters, engine)
 

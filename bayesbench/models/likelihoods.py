@@ -41,11 +41,6 @@ class Likelihood:
     caveat: str | None = None
 
     @property
-    def estimates_mean(self) -> bool:
-        """Whether a scenario's effect is its expected difference."""
-        return self.caveat is None
-
-    @property
     def of_replicates(self) -> bool:
         """Whether it needs every paired difference, and so is sampled by NUTS."""
         return self.sampler is None

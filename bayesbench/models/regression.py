@@ -50,17 +50,27 @@ class Regression(NamedTuple):
             likeness = np.linalg.qr(_features(basis, len(basis)).T, mode="r").T
         return cls(basis, np.linalg.solve(triangle, basis.T).T, likeness)
 
-    def draw(self, effect: Any, noise: Any, null: Any, wider: Any) -> tuple[Any, Any, Any]:
+    def draw(
+        self, effect: Any, noise: Any, null: Any, wider: Any, gap: Any
+    ) -> tuple[Any, Any, Any]:
         """The coefficients, each scenario's residual SD, and the pooled one.
 
         ``noise`` and ``null`` are standard normal, and shaped like ``effect``. ``wider`` is
-        :math:`G`, with a value for each draw.
+        :math:`G`, with a value for each draw. Under a prior on the mean, ``gap`` is the population
+        less the effects' average, and the residuals take their share of it.
         """
         squares = [(x - (x @ self.basis) @ self.basis.T) ** 2 for x in (effect, null)]
         seen, by_chance = ((x @ self.likeness) @ self.likeness.T for x in squares)
         sd = wider[..., None] * abs(seen / by_chance) ** 0.5
         pooled = wider * (squares[0].sum(axis=-1) / squares[1].sum(axis=-1)) ** 0.5
-        return (effect + sd * noise) @ self.solution, sd, pooled
+        error = sd * noise
+        if gap is not None:
+            scenarios, terms = self.basis.shape[0], self.basis.shape[1]
+            share = squares[0].sum(axis=-1) / (scenarios - terms) / effect.var(axis=-1, ddof=1)
+            share = (share + 1 - abs(share - 1)) / 2  # at most 1
+            shift = share * gap + (abs(1 - share) ** 0.5 - 1) * error.mean(axis=-1)
+            error = error + sd**2 * (shift / (sd**2).mean(axis=-1))[..., None]
+        return (effect + error) @ self.solution, sd, pooled
 
 
 def _features(rows: Floats, scenarios: int) -> Floats:

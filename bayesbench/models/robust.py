@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.classical.variances import SamplingVariance
 from bayesbench.models.data import ModelData
 
@@ -19,6 +20,11 @@ def robust_data(data: ModelData) -> ModelData:
     groups = np.split(values[np.argsort(scenario, kind="stable")], ends)
     medians = np.array([np.median(group) for group in groups])
     scale = _SD_PER_MAD * np.array([np.median(np.abs(g - np.median(g))) for g in groups])
+    if (scale == 0).mean() > 0.5:
+        raise NotApplicableError(
+            "In most scenarios, over half of the differences are the same. A Student-t cannot "
+            "describe such ties. Use likelihood='auto'."
+        )
     robust = replace(
         moments, mean=medians, variance=np.where(scale > 0, scale**2, moments.variance)
     )

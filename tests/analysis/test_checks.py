@@ -85,7 +85,7 @@ def test_a_prior_that_the_data_contradict_is_named(effects):
     tight, far = bb.Prior("HalfNormal", sigma=0.1), bb.Prior("Normal", mu=50, sigma=1)
     assert "a larger tau than the HalfNormal(sigma=0.1) prior" in words(fit(tau=tight))
     assert "a smaller mean than the Normal(mu=50, sigma=1) prior" in words(fit(mean=far))
-    fair = fit(mean=bb.Prior("Normal", sigma=5), tau=bb.Prior("HalfNormal", sigma=3))
+    fair = fit(mean=bb.Prior("Normal", sigma=5), tau=bb.Prior("HalfNormal", sigma=1e4))
     assert not fair.diagnostics().loc[["mean_prior", "tau_prior"], "flagged"].any()
 
 

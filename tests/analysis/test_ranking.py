@@ -438,6 +438,17 @@ def test_one_odd_method_leaves_the_pooling_of_the_others_alone(other):
     assert chances(close_field(means, odd=other)) == approx(chances(close_field(means)), abs=0.012)
 
 
+def test_many_steady_methods_far_behind_leave_p_best_alone():
+    rng = np.random.default_rng(0)
+    close = {f"m{i}": rng.normal(size=(10, 10)) for i in range(6)}
+    far = {f"f{i}": rng.normal(-50, 0.05, (10, 10)) for i in range(7)}
+    alone, among = (
+        study_from(long_table(**x), shared_seeds=False).rank(draws=20_000, seed=1).p_best[:6]
+        for x in (close, close | far)
+    )
+    assert among == approx(alone, abs=0.02)
+
+
 def test_scenario_wins_allow_for_many_narrow_losses():
     truth, rng, covered = np.repeat([4, -0.5], [5, 15]) / 20**0.5, np.random.default_rng(1), []
     for seed in range(40):

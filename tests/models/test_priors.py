@@ -174,3 +174,42 @@ def test_priors_act_on_0_1_scores(replicates):
     study = study_from(long_table(A=scores[0], B=scores[1]))
     fit = study.compare("A", "B", model=bb.Model(mean=bb.Prior("Normal", mu=0.1, sigma=0.001)))
     assert row(fit, "population", "posterior")["estimate"] == approx(0.1, abs=0.001)
+
+
+def test_a_wide_prior_leaves_one_outcome_per_scenario_nearly_as_it_was():
+    scores = np.random.default_rng(0).random((2, 50, 1)) < [[[0.8]], [[0.4]]]
+    study = study_from(long_table(A=scores[0], B=scores[1]))
+    fit = study.compare("A", "B", model=bb.Model(mean=bb.Prior("Normal", sigma=10)), seed=1)
+    tango, posterior = (row(fit, "population", x) for x in ("classical", "posterior"))
+    assert [posterior["lower"], posterior["upper"]] == approx(
+        [tango["lower"], tango["upper"]], abs=0.06
+    )
+
+
+def test_a_wide_prior_leaves_the_average_of_rare_outcomes_nearly_as_it_was():
+    scores = np.random.default_rng(0).random((2, 50, 5)) < [[[0.99]], [[0.95]]]
+    study, model = (
+        study_from(long_table(A=scores[0], B=scores[1])),
+        bb.Model(mean=bb.Prior("Normal", sigma=10)),
+    )
+    flat, wide = (
+        row(study.compare("A", "B", model=x, seed=1), approach="posterior") for x in (None, model)
+    )
+    assert wide["se"] == approx(flat["se"], rel=0.15)
+
+
+def test_predictions_follow_a_prior_on_the_mean():
+    table = long_table(A=normal_differences(np.random.default_rng(0), 12, 10), B=np.zeros((12, 10)))
+    table["half"] = np.where(table["scenario"] > 6, "b", "a")
+    model = bb.Model(mean=bb.Prior("Normal", sigma=0.001))
+    fit = study_from(table).compare("A", "B", factors="half", model=model, seed=1)
+    levels = fit.predict({"half": ["a", "b"]}).xs(("population", "posterior"), level=[1, 2])
+    assert abs(levels["estimate"].mean()) < 0.15 * row(fit)["estimate"]
+
+
+def test_under_a_tight_tau_fixed_lies_within_tau_of_the_population():
+    rng = np.random.default_rng(1)
+    differences = 0.3 + rng.lognormal(0, 0.7, (12, 1)) * rng.normal(size=(12, 10))
+    fit = fit_differences(differences, model=bb.Model(tau=bb.Prior("HalfNormal", sigma=0.01)))
+    gaps = np.abs(draws(fit, "fixed") - draws(fit, "population")) / draws(fit, "tau")
+    assert np.median(gaps) < 1

@@ -107,3 +107,9 @@ def test_the_observations_are_in_the_scores_units():
 def test_a_constant_contrast_has_no_model():
     with pytest.raises(ValueError, match="constant"):
         fit_differences(np.full((3, 4), 2.0)).to_pymc()
+
+
+def test_the_student_likelihood_refuses_mostly_tied_scores():
+    differences = 0.02 * (np.random.default_rng(0).random((12, 10)) < 0.2)
+    with pytest.raises(ValueError, match="cannot describe such ties"):
+        fit_differences(differences, model=bb.Model(likelihood="student"))

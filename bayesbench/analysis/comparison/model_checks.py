@@ -37,19 +37,24 @@ def model_checks(fit: Fit) -> Iterator[Check]:
         return
     means, error = contrast.moments.mean, contrast.own_errors
     between = max(float(means.var(ddof=1) - error.mean()), 0.0) if len(means) > 1 else 0.0
-    outcomes_only = contrast.outcome.binary and not contrast.replicated
-    if len(means) >= _FEWEST_SCENARIOS and not (contrast.homogeneous or outcomes_only):
+    # Where Monte Carlo error dominates, the means of 0/1 scores show only that they are discrete.
+    discrete = contrast.outcome.binary and (between < error.mean() or not contrast.replicated)
+    if len(means) >= _FEWEST_SCENARIOS and not (contrast.homogeneous or discrete):
         yield _normal_population(fit, (means - means.mean()) / np.sqrt(between + error))
     if model.mean:
         variance = (between + error.mean()) / len(means) + contrast.covariance
         df = len(means) - 1 or contrast.moments.df[0]
         z = (means.mean() - model.mean.log_density().quantile(_LEVELS)) / np.sqrt(variance)
-        yield _conflict("mean", model.mean, special.stdtr(df, z).mean())
+        supported = means.mean() + np.sqrt(variance) * np.linspace(-2, 2, 41)
+        yield _conflict("mean", model.mean, special.stdtr(df, z).mean(), supported)
     if model.tau:
         tau = model.tau.log_density().positive().quantile(_LEVELS)
         weight = 1 / (error + tau[:, None] ** 2)
         q = np.vecdot(weight, (means - (weight @ means / weight.sum(axis=1))[:, None]) ** 2)
-        yield _conflict("tau", model.tau, special.chdtr(len(means) - 1, q).mean())
+        supported = (
+            np.geomspace(max(between, 1e-6 * error.mean()), between + error.mean(), 41) ** 0.5
+        )
+        yield _conflict("tau", model.tau, special.chdtr(len(means) - 1, q).mean(), supported)
 
 
 def normality_p(values: Floats) -> float:
@@ -77,14 +82,17 @@ def _normal_population(fit: Fit, standardised: Floats) -> Check:
     return Check.of("normal_population", "Anderson-Darling p-value", p, p < UNUSUAL, True, finding)
 
 
-def _conflict(name: str, prior: Prior, below: float) -> Check:
-    """``below`` is the prior's chance of data that point to a smaller value than these do."""
-    p = 2 * min(below, 1 - below)
-    finding = f"The data are in keeping with the {prior} prior on {name} (p = {p:.2g})."
-    if p < UNUSUAL:
+def _conflict(name: str, prior: Prior, below: float, supported: Floats) -> Check:
+    """``below`` is the prior's chance of data that point to a smaller value than these do.
+
+    That is also tiny for a very wide prior. So it must be low at the ``supported`` values too.
+    """
+    p, table = 2 * min(below, 1 - below), prior.log_density()
+    unusual = p < UNUSUAL and table.at(supported).max() < table.at(table.quantile(0.5)) - 1
+    finding = f"The data are in keeping with the {prior} prior on {name}."
+    if unusual:
         finding = (
             f"The data point to a {'larger' if below > 0.5 else 'smaller'} {name} than the {prior} "
-            "prior allows for, so the posterior is a compromise that neither supports. Check the "
-            "prior's units."
+            "prior allows for. Check the prior and its units before you read the posterior rows."
         )
-    return Check.of(f"{name}_prior", "prior predictive p-value", p, p < UNUSUAL, True, finding)
+    return Check.of(f"{name}_prior", "prior predictive p-value", p, unusual, True, finding)

@@ -13,8 +13,8 @@ from scipy import special
 from bayesbench.base.arrays import Floats, Ints
 from bayesbench.models import joint
 
-# A contender is within this many standard errors of the leader. Its typical contrast has at most
-# this many times the standard error of the most precise method's.
+# No method beats a contender by more than this many standard errors. Its typical contrast with the
+# others has at most this many times the standard error that is usual among them.
 _NEAR, _NOISY = 6.0, 3.0
 # With fewer, the flat prior on their spread gives no proper posterior.
 _FEWEST = 3
@@ -52,11 +52,7 @@ def _contenders(gains: Floats, loadings: Floats) -> Ints:
     """Their positions, with one for each set of methods whose contrast has no error."""
     order = np.argsort(-gains, kind="stable")
     distinct: Ints = order[np.sort(np.unique(loadings[order], axis=0, return_index=True)[1])]
-    if len(distinct) < _FEWEST:
-        return distinct
     se = joint.distances(loadings[distinct])
-    typical = np.sort(se, axis=1)[:, len(distinct) // 2]
-    precise = typical <= _NOISY * typical.min()
-    leader = precise.argmax()
-    near = gains[distinct[leader]] - gains[distinct] <= _NEAR * se[leader]
-    return np.asarray(distinct[precise & near])
+    near = (gains[distinct] - gains[distinct, None] <= _NEAR * se).all(axis=1)
+    typical = np.sort(se[near][:, near], axis=1)[:, near.sum() // 2]
+    return np.asarray(distinct[near][typical <= _NOISY * np.median(typical)])

@@ -21,7 +21,7 @@ def build(parts: Parts) -> None:
     means = parts["means"]
     above, _ = upper.population(parts, means, means.mean(), 0.0)
     parts.contrast("fixed", means @ parts["weights"])
-    upper.regression(parts, means, above)
+    upper.regression(parts, means, means.mean(), above)
     given = above.seen_mean, above.seen_sd
     pm.Normal("observed_mean", *given, observed=means, dims="scenario")
     # The population's coordinates hold this likelihood already.

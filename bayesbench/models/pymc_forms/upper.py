@@ -49,7 +49,11 @@ def anchor_inputs(data: ModelData, anchor: Anchor) -> dict[str, Any]:
         "mean_error_df": anchor.mean_error_df if data.clustered else np.inf,
     }
     if anchor.differs_from(data.weights):
-        numbers |= {"trust": anchor.trust, "log_ratios": anchor.matched_log_ratios()}
+        numbers |= {
+            "trust": anchor.trust,
+            "telling_tau": anchor.telling_tau,
+            "log_ratios": anchor.matched_log_ratios(),
+        }
     return numbers | {name: value for name, value in df.items() if np.isfinite(value)}
 
 
@@ -81,15 +85,15 @@ def around_means(parts: Parts, pattern: Any, response: Any, means: Any, errors: 
         above, variance = population(parts, pattern, average, error)
     fixed = average = pm.Deterministic("average", average)
     if "trust" in parts:
-        anchor = Anchor(parts["anchor"], parts["trust"], errors)
+        anchor = Anchor(parts["anchor"], parts["trust"], parts["telling_tau"], errors)
         ratios, noise = (ratio, ratio), pm.Normal("weights_noise")
         if "error_df" in parts:
             own, weighted = parts["log_ratios"][0], parts["log_ratios"][1]
             ratios = ratio, pt.exp(pt.interp(pt.log(ratio), own, weighted))
-        fixed = weighted_average(average, anchor, weights, means, pattern, ratios, noise)
+        fixed = weighted_average(average, anchor, weights, means, pattern, above.tau, ratios, noise)
     fixed = parts.contrast("fixed", fixed)
     effect = parts.contrast("effect", anchored(pattern, response, weights, fixed), "scenario")
-    regression(parts, effect + average - effect @ parts["anchor"], above)
+    regression(parts, effect + average - effect @ parts["anchor"], average, above)
     return (above.seen_mean - estimate) / pt.sqrt(variance)
 
 
@@ -170,13 +174,14 @@ def _is_gentle(prior: Prior) -> bool:
     return bool(edgeless and upper > _WIDE * lower)
 
 
-def regression(parts: Parts, effect: Any, above: PopulationDraws) -> None:
+def regression(parts: Parts, effect: Any, average: Any, above: PopulationDraws) -> None:
     """Add the coefficients of any factors."""
     if "basis" not in parts:
         return
     noise, null = (pm.Normal(x, dims="scenario") for x in ("residual_noise", "residual_null"))
     design = Regression._make(parts[name] for name in Regression._fields)
-    coefficient, own, pooled = design.draw(effect, noise, null, above.tau / above.seen_sd)
+    gap = above.population - average if parts.model.mean else None
+    coefficient, own, pooled = design.draw(effect, noise, null, above.tau / above.seen_sd, gap)
     pm.Deterministic("coefficient", coefficient, dims="term")
     pm.Deterministic("residual_sd", own, dims="scenario")
     pm.Deterministic("residual_tau", pooled)

@@ -153,7 +153,9 @@ def meanings(fit: Fit) -> Iterator[tuple[str, str]]:
         yield estimand.name, estimand.meaning.format(a=a, average=average)
     if fit.posterior.allows_for_unseen:
         reach = f"Reaches further from {contrast.scale.null:g} than the scenario t"
-        yield "posterior", f"{reach}, to allow for a rare scenario not yet seen."
+        if fit.options.model.has_priors:
+            reach = "Follows your priors, and is built"
+        yield "posterior", f"{reach} to allow for a rare scenario not yet seen."
     within = f" p_equiv: that it is within the margin of {margin:g}." if margin else ""
     yield (
         "p_better",

@@ -157,7 +157,8 @@ def meanings(ranking: RankingFit, summary: pd.DataFrame, level: float) -> Iterat
     )
     yield (
         "p_best",
-        "The posterior probability of having the best mean. It is not how often a method wins.",
+        "The posterior probability of having the best mean, allowing for luck in a close field. "
+        "It is not how often a method wins.",
     )
     if "p_near_best" in summary:
         yield (
