@@ -51,9 +51,8 @@ def model_checks(fit: Fit) -> Iterator[Check]:
         tau = model.tau.log_density().positive().quantile(_LEVELS)
         weight = 1 / (error + tau[:, None] ** 2)
         q = np.vecdot(weight, (means - (weight @ means / weight.sum(axis=1))[:, None]) ** 2)
-        supported = (
-            np.geomspace(max(between, 1e-6 * error.mean()), between + error.mean(), 41) ** 0.5
-        )
+        noise = float(error.mean())
+        supported = np.sqrt(np.geomspace(max(between, 1e-6 * noise), between + noise, 41))
         yield _conflict("tau", model.tau, special.chdtr(len(means) - 1, q).mean(), supported)
 
 
