@@ -114,7 +114,7 @@ def test_power_scaling_tells_a_conflicting_prior_from_a_harmless_one():
         if hasattr(az, "psense"):
             found = [az.psense(data, var_names=["population"], group=x) for x in PARTS]
         else:
-            found = [az.psens(data, var_names=["population"], component=x) for x in PARTS]
+            found = [az.psens(data, component=x) for x in PARTS]
         return [float(x["population"]) for x in found]
 
     assert min(sensitivities(0.1)) > 0.05

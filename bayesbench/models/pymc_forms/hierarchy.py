@@ -13,7 +13,7 @@ import numpy as np
 from bayesbench.models.anchor import Anchor, Errors
 from bayesbench.models.data import ModelData
 from bayesbench.models.pymc_forms import upper
-from bayesbench.models.pymc_forms.parts import Parts, log_gamma, pm, pt, user_variable
+from bayesbench.models.pymc_forms.parts import Parts, flat, log_gamma, pm, pt, user_variable
 from bayesbench.models.spec import Model
 from bayesbench.models.standardised import CONSTANTS, StandardisedData, is_textbook, standardise
 
@@ -87,7 +87,7 @@ def _scale(parts: Parts, textbook: bool) -> Any:
         return user_variable("tau", tau, positive=True)
     if tau:
         start = pt.minimum(parts["floor"], tau.log_density().positive().quantile(0.5))
-        return start * pt.exp(pm.Flat("scale_offset"))
+        return start * pt.exp(flat("scale_offset"))
     spread = pm.HalfNormal("spread", CONSTANTS.spread_sd, initval=1.0)
     pm.Potential("spread_lift", pt.log(pt.tanh(spread)))
     scale = parts["floor"] * pt.sinh(spread)
@@ -105,7 +105,7 @@ def _location(parts: Parts, covariates: list[Any], scale: Any, variance: Any) ->
         precision = pt.concatenate([pt.ones(terms) * slope_precision, precision])
     factor = pt.linalg.cholesky((design / variance) @ design.T + pt.diag(precision))
     whitened = pt.linalg.solve_triangular(factor, design @ (parts["means"] / variance), lower=True)
-    whitened += pm.Flat("coefficient_offset", shape=terms + 1)
+    whitened += flat("coefficient_offset", shape=terms + 1)
     coefficients = pt.linalg.solve_triangular(factor.T, whitened, lower=False)
     prior = (pt.log(precision[:terms]).sum() - precision @ coefficients**2) / 2
     pm.Potential("coefficient_prior", prior - pt.log(pt.diag(factor)).sum())

@@ -7,7 +7,7 @@ import numpy as np
 from bayesbench.base.arrays import Floats
 from bayesbench.models.data import ModelData
 from bayesbench.models.pymc_forms import hierarchy
-from bayesbench.models.pymc_forms.parts import Parts, log_gamma, pm, pt
+from bayesbench.models.pymc_forms.parts import Parts, flat, log_gamma, pm, pt
 from bayesbench.models.spec import Model
 from bayesbench.models.standardised import CONSTANTS
 
@@ -35,7 +35,7 @@ def _variances(parts: Parts) -> Any:
     nu = pt.exp(pm.Normal("log_nu", CONSTANTS.log_nu_mean, CONSTANTS.log_nu_sd))
     # The data pin s0 down to a width that depends on nu, so it is sampled in units of that width.
     width = pt.sqrt((2 / nu + 2 / df.mean()) / pt.maximum(pooled.sum(), 1))
-    log_s0_squared = pm.Deterministic("log_s0_squared", width * pm.Flat("s0_offset"))
+    log_s0_squared = pm.Deterministic("log_s0_squared", width * flat("s0_offset"))
     prior = pm.logp(pm.Normal.dist(0, CONSTANTS.log_s0_squared_sd), log_s0_squared)
     pm.Potential("s0_prior", prior + pt.log(width))
     typical = pt.exp(log_s0_squared) * parts["unit"] ** 2

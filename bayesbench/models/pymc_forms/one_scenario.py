@@ -7,7 +7,7 @@ import numpy as np
 from bayesbench.models.counts import tallies_of
 from bayesbench.models.data import ModelData
 from bayesbench.models.pymc_forms import tallies
-from bayesbench.models.pymc_forms.parts import Parts, pm
+from bayesbench.models.pymc_forms.parts import Parts, flat, pm
 from bayesbench.models.spec import Model
 
 
@@ -28,7 +28,7 @@ def build(parts: Parts) -> None:
         if parts.model.mean:
             fixed = parts.free_contrast("fixed", parts.model.mean)
         else:
-            fixed = parts.contrast("fixed", parts["means"][0] + parts["se"] * pm.Flat("offset"))
+            fixed = parts.contrast("fixed", parts["means"][0] + parts["se"] * flat("offset"))
         given = {"mu": fixed, "sigma": parts["se"], "observed": parts["means"], "dims": "scenario"}
         if "df" in parts:
             pm.StudentT("observed_mean", nu=parts["df"], **given)

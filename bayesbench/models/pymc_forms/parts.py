@@ -39,10 +39,9 @@ class Parts:
         """Keep a quantity within what 0/1 scores allow."""
         return pt.clip(value, -self["bound"], self["bound"]) if "bound" in self else value
 
-    def free_contrast(self, name: str, prior: Prior | None) -> Any:
-        """A contrast that has the user's prior, or a flat one."""
-        working = self._working(name)
-        variable = user_variable(working, prior) if prior else pm.Flat(working)
+    def free_contrast(self, name: str, prior: Prior) -> Any:
+        """A contrast that has the user's prior."""
+        variable = user_variable(self._working(name), prior)
         self._show(name, variable, None)
         return variable
 
@@ -61,14 +60,22 @@ def user_variable(name: str, prior: Prior, positive: bool = False) -> Any:
     return getattr(pm, prior.name)(name, **dict(prior.parameters))
 
 
+def flat(name: str, **size: Any) -> Any:
+    """A normal whose density is cancelled. PyMC 5 cannot draw the graph of a ``pm.Flat``."""
+    variable = pm.Normal(name, **size)
+    pm.Potential(f"{name}_flattening", (variable**2 / 2).sum())
+    return variable
+
+
 def log_gamma(name: str, shape: Any, /, **size: Any) -> Any:
     """The logarithm of a Gamma(shape, 1) variable, written so that both tails are gentle."""
-    offset = pm.Flat(f"{name}_offset", **size) / (2 * pt.sqrt(shape))
+    noise = pm.Normal(f"{name}_offset", **size)
+    offset = noise / (2 * pt.sqrt(shape))
     # 2 asinh is linear near zero; on the right the variable then grows as a square, not as exp.
     value = pt.log(shape) + offset + pt.arcsinh(offset) - (pt.sqrt(1 + offset**2) - 1)
     slope = (1 + (1 - offset) / pt.sqrt(1 + offset**2)) / pt.sqrt(shape)
     density = shape * value - pt.exp(value) - pt.gammaln(shape) + pt.log(slope)
-    pm.Potential(f"{name}_prior", density.sum())
+    pm.Potential(f"{name}_prior", (density + noise**2 / 2).sum())
     return value
 
 
