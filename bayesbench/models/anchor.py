@@ -10,9 +10,8 @@ learnt from the same average of the observed means:
 :math:`D` is Satterthwaite's. Summing the hierarchy's own variances instead would overstate
 :math:`V` by half or more with five replicates, since the posterior of each has a long tail.
 
-Each draw of the pattern is then moved along its conditional covariance with the weighted average,
-until it has that level. This is what the covariate ``weight * sampling variance`` would do under a
-flat prior. The construction is our own.
+Each draw of the pattern is then moved until it has that level, with uncertain scenarios moving most.
+The construction is our own.
 
 Functions of ``Any`` use arithmetic alone, so that the PyMC form can share them.
 """
@@ -30,6 +29,8 @@ from bayesbench.models.spec import Model
 
 # The quantile of a prior on tau that is taken as the most it allows.
 _LARGE_TAU = 0.95
+# Of replicates. It is less than the hierarchy assumes, since an average evens out their skew.
+_KURTOSIS = 1.5
 # Each variance of 0/1 scores is padded by half an event. An average needs only two events in all.
 _PADDED_SCENARIOS = 4
 _LEVELS = special.ndtr(np.linspace(-6, 6, 97))
@@ -120,7 +121,7 @@ class Anchor(NamedTuple):
 
 def _df(terms: Floats, data: ModelData) -> float:
     """Of a sum of the scenarios' variances."""
-    moments, df = data.moments, data.variance_df
+    moments, df = data.moments, data.variance_df(_KURTOSIS)
     if moments.borrowed.any():
         return borrowed_df(terms, df, moments.borrowed, moments.variance)
     return max(float(satterthwaite(terms, df)), 1.0)

@@ -11,9 +11,6 @@ from bayesbench.data.moments import Moments
 from bayesbench.models.counts import Counts, PairedCounts
 from bayesbench.models.spec import Model
 
-# In excess of the normal's. With 0, scenario intervals undercover on published benchmarks.
-_REPLICATE_KURTOSIS = 1.5
-
 
 @dataclass(frozen=True, eq=False)
 class ModelData:
@@ -112,11 +109,10 @@ class ModelData:
         """The SD of the error that each scenario shares with the others."""
         return np.sqrt(self.correlation * self.moments.error)
 
-    @property
-    def variance_df(self) -> Floats:
-        r"""What each variance is worth when replicates have heavier tails than the normal.
+    def variance_df(self, kurtosis: float) -> Floats:
+        r"""What each variance is worth when replicates have this ``kurtosis`` beyond the normal's.
 
         .. math:: 2 / d = 2 / (R - 1) + \kappa / R
         """
         df = self.moments.df
-        return df / (1 + _REPLICATE_KURTOSIS / 2 * (1 - 1 / (df + 1)))
+        return df / (1 + kurtosis / 2 * (1 - 1 / (df + 1)))

@@ -67,7 +67,7 @@ SUMMARIES = {"mean_error": 2, "intercept_centre": 1, "intercept_sd": 1}
 _FIRST_STEP_SIZE = 0.5
 _SCALE_STEPS = 2
 _NEAR_THE_FLOOR = 2  # a scale, in noise floors
-FEW_DF = 12  # with more, a variance is too well known to explain an outlier
+FEW_DF = 8  # with more, a variance is too well known to explain an outlier
 _OUTLYING_Z = 3
 
 _default_scale_prior = step(log_scale_prior)
@@ -231,7 +231,8 @@ def keep(data: StandardisedData, state: Floats, work: Workspace, kept: Kept, row
 
     .. math:: \mathrm{diag}(r V) + (1 - r)(1 - r)^\top / \textstyle\sum W + l l^\top
 
-    :math:`l` is the error of shared seeds, shrunk as the means are.
+    :math:`l` is the error of shared seeds, shrunk as the means are. To that is added
+    :math:`w (1 - r) V`, so that an outlier which was mistaken for noise gets back what it lost.
     """
     effect, response, pull = kept.effect[row], kept.response[row], work.squares
     error, precision, column = work.error, work.precision, work.column
@@ -255,7 +256,8 @@ def keep(data: StandardisedData, state: Floats, work: Workspace, kept: Kept, row
     common = pulled / information + pooled_loading * shared
     for s in range(len(effect)):
         own = weights[s] * error[s] + loading[s] * shared
-        response[s] = (1 - pull[s]) * own + pull[s] * common
+        restored = data.restoring * weights[s] * error[s]
+        response[s] = (1 - pull[s]) * own + pull[s] * (common + restored)
     centre, sd = state[MU] + score / information, 1 / math.sqrt(information)
     for j, value in enumerate((total / len(effect), centre, sd)):
         kept.summaries[row, j] = value

@@ -9,6 +9,7 @@ from scipy import special
 from bayesbench.base.arrays import Floats
 from bayesbench.classical.interval import critical
 from bayesbench.data.moments import Moments
+from bayesbench.models.anchor import Anchor
 from bayesbench.models.data import ModelData
 from bayesbench.models.priors import FLAT, LogDensity
 from bayesbench.models.spec import Model
@@ -45,6 +46,8 @@ class Constants(NamedTuple):
 
 
 CONSTANTS = Constants()
+# Of replicates. With none, scenario intervals undercover on published benchmarks.
+_KURTOSIS = 3.0
 _STAND_IN_DF = 2.0  # of the variance that is lent to a scenario whose replicates all tie
 _LOG_UNIFORM = LogDensity(np.array([-200.0, 200.0]), np.zeros(2))
 
@@ -72,6 +75,9 @@ class StandardisedData(NamedTuple):
         The SD of the error that a scenario shares with the others.
     shared_sd
         That of the error which shared seeds add to ``mu``, where ``mu`` is the population.
+    restoring
+        How far anchoring undoes the shrinkage of noisy scenarios: fully, unless a prior on tau
+        rules out the large effects that they might have.
     terms
         The number of slopes.
     floor
@@ -88,6 +94,7 @@ class StandardisedData(NamedTuple):
     log_sd: Floats
     loading: Floats
     shared_sd: float
+    restoring: float
     covariates: Floats
     terms: int
     unit: float
@@ -149,6 +156,7 @@ def standardise(data: ModelData, model: Model) -> StandardisedData:
         loading=loading / unit,
         shared_sd=shared_sd / unit,
         covariates=np.ascontiguousarray((factors / factors.std(axis=0)).T),
+        restoring=Anchor.of(data, model).trust ** 2 if model.tau else 1.0,
         terms=factors.shape[1] + model.adaptive,
         unit=unit,
         floor=noise_floor(moments) / unit,
@@ -159,7 +167,7 @@ def standardise(data: ModelData, model: Model) -> StandardisedData:
 
 
 def _variance_df(data: ModelData) -> Floats:
-    df = data.variance_df
+    df = data.variance_df(_KURTOSIS)
     stand_in = (data.moments.variance + data.least_variance == 0) & np.isfinite(df)
     return np.where(stand_in, np.minimum(df, _STAND_IN_DF), df)
 

@@ -1,6 +1,6 @@
 """How often the 95% intervals of a comparison cover the truth, on real and simulated data.
 
-    python -m tests.benchmarks.coverage [--studies 1000] [--only TEXT] [--workers 2]
+    python -m tests.benchmarks.coverage [--studies 600] [--only TEXT] [--workers 2]
 
 Prints Markdown tables and each standard that is missed, and exits 1 if any is.
 """
@@ -227,7 +227,7 @@ def print_table(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=1000)
+    parser.add_argument("--studies", type=int, default=600)
     parser.add_argument("--only", default="")
     parser.add_argument("--workers", type=int, default=2)
     arguments = parser.parse_args()

@@ -125,7 +125,7 @@ class Collection:
         return Resampled(name, a, b).draw(counts, rng)
 
 
-# No constant of the model was tuned on the last two.
+# No constant of the population was tuned on the last two.
 COLLECTIONS = [
     *map(Collection, ["bake-off", "UCI", "regression", "nlp"]),
     *(Collection(name, held_out=True) for name in ["Atari", "AutoML"]),

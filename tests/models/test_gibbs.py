@@ -61,6 +61,7 @@ def simulate(rng, adaptive, mean_prior):
         loading=np.zeros(size),
         shared_sd=shared_sd,
         unit=1.0,
+        restoring=0.0,
         floor=0.5,
         adaptive=adaptive,
         mean_prior=mean_prior,

@@ -33,3 +33,10 @@ def test_fixed_is_the_weighted_average_of_the_effects_in_every_draw():
     effect = fit.posterior["effect"].to_numpy().reshape(-1, 8)
     assert effect @ weights / weights.sum() == approx(draws(fit, "fixed"))
     assert np.median(draws(fit, "fixed")) == approx(row(fit)["estimate"], abs=1e-4)
+
+
+def test_an_outlier_with_few_replicates_keeps_its_size():
+    differences = np.random.default_rng(1).normal(size=(40, 3))
+    differences[0] = [22, 30, 38]
+    effect = fit_differences(differences, study={"shared_seeds": False}).scenarios()["estimate"]
+    assert effect.iloc[1] == approx(30, rel=0.2)

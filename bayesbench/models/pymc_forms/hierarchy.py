@@ -45,6 +45,7 @@ def inputs(data: ModelData, model: Model) -> tuple[dict[str, Any], StandardisedD
         "replicates": standard.replicates,
         "weights": data.weights,
         "loading": data.loading,
+        "restoring": standard.restoring,
         "own_share": 1 - data.correlation,
     }
     if model.adaptive:
@@ -138,7 +139,7 @@ def report(parts: Parts, prior: Hierarchy, pattern: Any, means: Any) -> None:
     pull, information = prior.error * weight, weight.sum()
     shared = (1 - pull) * loading + pull * (weight @ loading) / information
     response = (1 - pull) * prior.error * weights + pull * (pull @ weights) / information
-    response += shared * (shared @ weights)
+    response += shared * (shared @ weights) + parts["restoring"] * pull * prior.error * weights
     pairs = (parts["anchor"] ** 2, parts["anchor"] * weights, weights**2)
     errors = Errors(*(pair @ prior.error for pair in pairs))
     z = upper.around_means(parts, pattern, response, means, errors)
