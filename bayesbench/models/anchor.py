@@ -10,8 +10,8 @@ learnt from the same average of the observed means:
 :math:`D` is Satterthwaite's. Summing the hierarchy's own variances instead would overstate
 :math:`V` by half or more with five replicates, since the posterior of each has a long tail.
 
-Each draw of the pattern is then moved until it has that level, with uncertain scenarios moving most.
-The construction is our own.
+Each draw of the pattern is then moved until it has that level, with uncertain scenarios moving
+most. The construction is our own.
 
 Functions of ``Any`` use arithmetic alone, so that the PyMC form can share them.
 """
