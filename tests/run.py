@@ -12,5 +12,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 if __name__ == "__main__":
     python = runpy.run_path(str(ROOT / "examples" / "run.py"))["environment"]("test")
-    command = [python, "-m", "pytest", "-q", "-n", "auto", "--maxprocesses", "4", *sys.argv[1:]]
+    # The PyMC tests are slow and stand together, so idle workers take some of them over.
+    parallel = ["-n", "auto", "--maxprocesses", "4", "--dist", "worksteal"]
+    command = [python, "-m", "pytest", "-q", *parallel, *sys.argv[1:]]
     sys.exit(subprocess.call(command, cwd=ROOT))

@@ -51,6 +51,7 @@ CASES = {
     "weights and shared seeds": partial(
         fit, SHARED, study={"weights": WEIGHTS, "shared_seeds": True}
     ),
+    "two scenarios, four replicates": partial(fit, DIFFERENCES[:2, :4]),
     "unpaired": partial(fit, DIFFERENCES, SHARED[::-1], {"paired": False, "weights": WEIGHTS}),
     "a bounded prior": partial(fit, DIFFERENCES, model=bb.Model(**BOUNDED)),
     "known errors": known_errors,

@@ -47,12 +47,6 @@ def test_adaptive_model_on_the_example(tmp_path):
     assert statistics["energy"].shape == (4, 1000)
 
 
-def test_two_scenarios_with_few_replicates():
-    for seed in range(3):
-        differences = normal_differences(np.random.default_rng(seed), 2, 4)
-        assert_agree(study_of_differences(differences, shared_seeds=False), "A", "B")
-
-
 def test_normal_effects_with_priors_and_shared_seeds():
     model = bb.Model(
         "normal",
