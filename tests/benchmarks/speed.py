@@ -59,7 +59,7 @@ def peers(python, folder):
     first = {name: command(*call, 0, **caches[name])[0] for name, call in calls.items()}
     rounds = [
         {name: command(*call, 0, **caches[name])[0] for name, call in calls.items()}
-        for _ in range(15)
+        for _ in range(5)
     ]
     second = {name: median(times[name] for times in rounds) for name in calls}
     refits = {
