@@ -59,7 +59,7 @@ class Coupling(NamedTuple):
         saved, step_size = np.empty((5, len(data.mean))), np.resize(work.step_size, _SWAP + 1)
         moves = [_SCALE_AND_TAU] * (3 if len(data.mean) <= _FEW_SCENARIOS else 1)
         moves += [_SCALE] * bool(len(data.log_scale_prior.knots)) + [_GROWTH] * data.adaptive
-        moves += [_SWAP] * (data.adaptive and bool(gibbs.has_few_df(data)))
+        moves += [_SWAP] * (data.adaptive and bool(gibbs.share_with_few_df(data)))
         exact_data = data._replace(mean=work.effect)
         return cls(exact_data, exact, saved, state.copy(), np.array(moves), step_size)
 

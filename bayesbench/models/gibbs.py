@@ -66,6 +66,8 @@ SUMMARIES = {"mean_error": 2, "intercept_centre": 1, "intercept_sd": 1}
 # Our own tuning. These affect how fast a chain mixes, and not what it converges to.
 _FIRST_STEP_SIZE = 0.5
 _SCALE_STEPS = 2
+_REST_PERIOD = 4
+_MANY = 0.2  # a share of the scenarios
 _NEAR_THE_FLOOR = 2  # a scale, in noise floors
 FEW_DF = 8  # with more, a variance is too well known to explain an outlier
 _OUTLYING_Z = 3
@@ -180,9 +182,10 @@ def run_chain(
 
     Sweeps are counted in ``status[SWEEPS_DONE]``; setting ``status[STOP]`` stops the chain.
     """
-    rounds, few_df = 1, has_few_df(data)
+    near_floor, share = True, share_with_few_df(data)
+    few_df = share > _MANY
     # The variances are the dearest step and mix at once, the more so with many replicates.
-    variance_period = 2 if few_df else 4
+    variance_period = 2 if few_df else _REST_PERIOD
 
     for sweep in range(warmup + thin * len(kept.parameters)):
         if status[STOP]:
@@ -190,16 +193,19 @@ def run_chain(
         status[SWEEPS_DONE] += 1
         gain = adaptation(sweep, warmup)
         if gain:
-            # Near the noise floor the effects lean on step 1, which then gets a second round.
-            rounds = 2 if math.exp(state[LOG_SCALE]) < _NEAR_THE_FLOOR * data.floor else 1
+            near_floor = math.exp(state[LOG_SCALE]) < _NEAR_THE_FLOOR * data.floor
+        # Near the noise floor the effects lean on the other steps, and the first runs twice.
+        # Far above it they hardly do, and those steps can often rest.
+        busy = near_floor or few_df or gain > 0 or sweep % _REST_PERIOD == 0
 
         # 1. g and c, with the coefficients and the effects integrated out.
-        for _ in range(rounds):
+        for _ in range(busy + near_floor):
             update_scale_and_growth(data, state, work, gain, rng)
         # 2. mu and b, with the effects integrated out.
-        draw_coefficients(data, state, work, rng)
+        if busy:
+            draw_coefficients(data, state, work, rng)
         # 3. For outlying means, exchange A_s and V_s.
-        if data.adaptive and few_df:
+        if data.adaptive and share > 0 and busy:
             swap_variances(data, state, work, rng)
         # 4. The effects.
         draw_effects(data, state, work, rng)
@@ -207,19 +213,20 @@ def run_chain(
         if gain or sweep % variance_period == 0:
             update_variances(data, state, work, gain, rng)
         # 6. The precisions, then those and c together.
-        update_precisions(data, state, work, rng)
+        if busy:
+            update_precisions(data, state, work, rng)
         row, remainder = divmod(sweep - warmup, thin)
         if row >= 0 and remainder == 0:
             keep(data, state, work, kept, row)
 
 
 @step
-def has_few_df(data: StandardisedData) -> bool:
-    """Whether any scenario's variance is poorly known."""
-    few = False
+def share_with_few_df(data: StandardisedData) -> float:
+    """The share of scenarios whose variance is poorly known."""
+    few = 0
     for s in range(len(data.df)):
-        few = few or data.df[s] <= FEW_DF
-    return few
+        few += data.df[s] <= FEW_DF
+    return few / len(data.df)
 
 
 @step

@@ -48,6 +48,7 @@ _USUAL_OMEGA = 0.85
 _SMOOTHING = 3
 # Rates of 0/1 scores can all round to the same value, and an SD is a divisor.
 LEAST_SD = 1e-150
+_BLOCK = 256  # draws, so that their deviations stay in the cache
 
 
 class Population(NamedTuple):
@@ -149,8 +150,12 @@ def unstretched(population: Any, sd: Any, factor: Any) -> tuple[Any, Any]:
 def mean_and_sd(effects: Floats) -> tuple[Floats, Floats]:
     """Of each draw."""
     centre = effects.mean(axis=1)
-    deviations = effects - centre[:, None]
-    sd = np.sqrt(np.vecdot(deviations, deviations) / (effects.shape[1] - 1))
+    squares = np.empty(len(effects))
+    for start in range(0, len(effects), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        deviations = effects[rows] - centre[rows, None]
+        squares[rows] = np.vecdot(deviations, deviations)
+    sd = np.sqrt(squares / (effects.shape[1] - 1))
     return centre, np.maximum(sd, LEAST_SD)
 
 
