@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import re
 import sys
 from collections.abc import Sequence
@@ -31,7 +32,7 @@ def _failure_policy(text: str) -> Any:
 
 
 def _add_study_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", help="a CSV, TSV, Parquet or xlsx file, or a quoted glob")
+    parser.add_argument("data", help="a CSV, TSV, JSON, Parquet or xlsx file, or a quoted glob")
     add = parser.add_argument_group("the study").add_argument
     switch = argparse.BooleanOptionalAction
     add("--score", required=True, metavar="COLUMN", help="the column of scores")
@@ -49,7 +50,11 @@ def _add_study_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--paired", action=switch, default=True, help="whether methods saw the same replicates")
     add("--unpaired", action="store_false", dest="paired", help="the same as --no-paired")
-    add("--shared-seeds", action=switch, help="whether scenarios reuse seeds (default: test it)")
+    add(
+        "--shared-seeds",
+        action=switch,
+        help="whether scenarios reuse seeds, if you know",
+    )
     add("--test-share", type=float, metavar="SHARE", help="held out in overlapping splits")
     add("--wide", action="store_true", help="one column, or one file, per method")
     add("--units", metavar="TEXT", help="the score's units")
@@ -86,6 +91,7 @@ def _add_compare(parser: argparse.ArgumentParser) -> None:
     add("a", help="the method that verdicts speak of")
     add("b", help="the method that it is compared with")
     add("--margin", type=float, help="the largest contrast that counts as equivalent")
+    add("--target", choices=get_args(names.Target), help="the row that leads (default: the first)")
     add("--scale", choices=get_args(names.ScaleName), default="difference")
     add("--factors", metavar="FORMULA", help="scenario factors that may explain the contrast")
     add("--effects", choices=get_args(names.EffectsName), default="adaptive")
@@ -99,7 +105,8 @@ def _add_compare(parser: argparse.ArgumentParser) -> None:
 
 
 def _compare(arguments: argparse.Namespace) -> str:
-    options = _pick(arguments, "margin", "scale", "factors", "sampler", "draws", "chains", "seed")
+    options = _pick(arguments, "target", "margin", "scale", "factors")
+    options |= _pick(arguments, "sampler", "draws", "chains", "seed")
     model = bb.Model(arguments.effects, arguments.likelihood)
     fit = _study(arguments).compare(arguments.a, arguments.b, model=model, **options)
     return _show(fit, arguments.format, level=arguments.level)
@@ -153,7 +160,7 @@ def _numbers(text: str) -> list[float]:
 
 def _add_calibrate(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", help="the null simulation: a CSV, TSV, Parquet or xlsx file, or a quoted glob")
+    add("data", help="the null simulation: a file of any kind that the other commands read")
     kind = parser.add_mutually_exclusive_group().add_argument
     kind("--statistic", metavar="COLUMN", help="one statistic per run (default: the only column)")
     kind("--decision", metavar="COLUMN", help="0/1 decisions, a row per run and candidate")
@@ -246,20 +253,33 @@ def _in_shell_terms(message: str) -> str:
     spellings = {
         "Fallback('other_method')": "fallback:METHOD",
         "paired=False": "--unpaired",
+        "paired=True": "--paired",
+        "shared_seeds=False": "--no-shared-seeds",
         "Study.from_wide": "--wide",
         "rank(methods=[...])": "--methods A,B",
     }
     for python, shell in spellings.items():
         message = message.replace(python, shell)
-    options = "|".join([*_STUDY_OPTIONS, "scale", "target", "likelihood"])
+    options = "|".join([*_STUDY_OPTIONS, "scale", "target", "likelihood", "methods"])
     # A name followed by a bare value is a column and its label, and stays as it is.
     pattern = rf"\b({options})=(?:'(\w+)'|(?=[\s.,:]))"
-    return re.sub(pattern, lambda found: f"--{found[1]} {found[2] or ''}".rstrip(), message)
+    return re.sub(pattern, lambda x: f"--{x[1].replace('_', '-')} {x[2] or ''}".rstrip(), message)
+
+
+def _with_negative_values(words: Sequence[str]) -> list[str]:
+    """Join an option to a value such as -1e9 or -2,-1, which argparse would take for another."""
+    joined: list[str] = []
+    for word in words:
+        if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-\.?\d", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Bad input prints its message, with no traceback, and returns 2."""
-    arguments = build_parser().parse_args(argv)
+    arguments = build_parser().parse_args(_with_negative_values(argv or sys.argv[1:]))
     try:
         print(arguments.run(arguments).rstrip("\n"))
     except (ValueError, TypeError, OSError) as error:
@@ -273,6 +293,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 def program() -> None:
     """Run as a whole process, which is short and spends a fifth of its time collecting imports."""
     gc.set_threshold(200_000, 50, 100)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     status = main()
     gc.freeze()
     sys.exit(status)

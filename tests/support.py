@@ -25,6 +25,13 @@ def shared(name):
     return SHARED / name
 
 
+def automl(**options):
+    """The AutoML benchmark, in which a failed run falls back on the constant predictor."""
+    keys = {"method": "framework", "scenario": "task", "replicate": "fold", "test_share": 0.1}
+    keys |= {"failures": bb.Fallback("constantpredictor")}
+    return study_from(shared("amlb2019_4h.csv"), **(keys | options))
+
+
 def long_table(**scores):
     """Each method's scores, as one list of replicates per scenario."""
     frames = []

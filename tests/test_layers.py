@@ -19,7 +19,7 @@ TIERS = [
     ["classical"],
     ["models"],
     ["estimation"],
-    ["analysis.sensitivity", "analysis.planning"],
+    ["analysis.checks", "analysis.sensitivity", "analysis.planning"],
     [
         "analysis",
         "analysis.comparison",

@@ -84,7 +84,7 @@ import gc, sys, warnings
 
 class Meddler:
     def find_spec(self, name, *_):
-        if name in {"duckdb", "numba", "pymc"}:
+        if name in {"numba", "pymc"}:
             assert gc.isenabled(), name
             warnings.filterwarnings("ignore", f"added while importing {name}")
 
@@ -102,7 +102,7 @@ assert not [x for x in patterns if "ArviZ" in x]
 print(sorted(x.split()[-1] for x in patterns if x.startswith("added")))
 """
     printed, errors = start(script).communicate()
-    assert printed == "['duckdb', 'numba', 'pymc']\n", errors
+    assert printed == "['numba', 'pymc']\n", errors
     assert "ArviZ" not in errors
 
 

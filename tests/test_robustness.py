@@ -113,6 +113,8 @@ def naive(case, methods, target="fixed"):
     replicated = scores.groupby("scenario").count().loc[means.index].max(axis=None) > 1
     if len(means) == 1 and (target == "population" or not replicated):
         return Naive("(?i)one scenario|needs positive mean")
+    if not replicated and weights.nunique() > 1:
+        return Naive("Leave weights= out|needs positive mean")
     if case.options["scale"] == "ratio":
         if (means <= 0).any(axis=None):
             return Naive("needs positive mean")
@@ -158,7 +160,9 @@ def check_comparison(fit, case, found):
         assert (plan["cost"] > 0).all()
         assert (np.isfinite(plan["cost"]) == plan["reached"]).all() or plan["chance"].isna().all()
     noisy = (fit.scenarios().xs("classical", level="approach")["se"] > 0).any()
-    with refused(None if noisy or (found.replicated and "0/1 scores" in text) else "that vary"):
+    with refused(
+        None if noisy or (found.replicated and re.search(r"\d/\S+ scores", text)) else "that vary"
+    ):
         assert (fit.power_scaling()[["prior", "likelihood"]] >= 0).all(axis=None)
 
 

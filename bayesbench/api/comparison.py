@@ -73,9 +73,9 @@ class Comparison(Plottable[Fit], Sampled):
         -------
         pandas.DataFrame
             Indexed by (``target``, ``approach``), with ``estimate``, ``se``, ``lower``, ``upper``,
-            ``p_better``, ``interval`` (its name), ``verdict`` and, with a margin, ``p_equivalent``.
-            Posterior rows give the median, the SD and equal-tailed limits. ``p_better`` and
-            ``verdict`` speak of ``a``.
+            ``p_better``, ``interval`` (its name), ``verdict`` and, with a margin, ``p_equivalent``
+            and ``p_superior`` (better by more than it). Posterior rows give the median, the SD and
+            equal-tailed limits. Probabilities and verdicts speak of ``a``.
 
         Examples
         --------
@@ -345,7 +345,7 @@ class Comparison(Plottable[Fit], Sampled):
         target: PlanTarget | None = None,
         effect: float | None = None,
         margin: float | None = None,
-        chance: float = 0.8,
+        chance: float | None = None,
         level: float = 0.95,
         replicate_cost: float | str | Mapping[Any, float] = 1.0,
         scenario_cost: float = 0.0,
@@ -360,13 +360,13 @@ class Comparison(Plottable[Fit], Sampled):
         budget
             The most that the study may cost. Alone, it asks for the narrowest interval.
         target
-            The row to plan for; by default the first of the summary.
+            The row to plan for; by default the fit's.
         effect
             The true value to assume for power and equivalence; by default the pilot's posterior.
         margin
-            For an equivalence claim; by default the fit's.
+            For the verdict of a plan for power or equivalence; by default the fit's.
         chance
-            The wanted probability of reaching a half-width.
+            The wanted probability of reaching a half-width; 0.8 by default.
         level
             The level of the future study's interval.
         replicate_cost, scenario_cost
@@ -385,6 +385,10 @@ class Comparison(Plottable[Fit], Sampled):
         >>> fit.plan(half_width=0.004).best().name
         'allocated replicates'
         """
+        if margin is not None and power is None and not equivalence:
+            raise ValueError("margin= is for the verdict of power= or equivalence=True.")
+        if power is not None and chance is not None:
+            raise ValueError("power= is already the wanted chance. Leave chance= out.")
         options = PlanOptions(
             target=target,
             half_width=half_width,
@@ -393,7 +397,7 @@ class Comparison(Plottable[Fit], Sampled):
             margin=self._record.options.margin if margin is None else margin,
             effect=effect,
             budget=budget,
-            chance=chance,
+            chance=PlanOptions.chance if chance is None else chance,
             level=level,
             replicate_cost=replicate_cost,
             scenario_cost=scenario_cost,

@@ -153,7 +153,7 @@ def performance(
     }
     columns = {role: source for role, source in given.items() if source is not None}
     roles = Roles(columns=columns, level=level, alpha=alpha, null=null, reference=reference)
-    frame = read_table(data, [estimate, *names(method), *names(scenario), *names(replicate)])
+    frame = read_table(data, [*names(method), *names(scenario), *names(replicate)], [estimate])
     if method is None:
         frame, method = frame.assign(_method=estimate), "_method"
     if replicate is None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bayesbench.analysis.ranking import questions, sensitivity, summary
+from bayesbench.analysis.ranking import diagnostics, questions, sensitivity, summary
 from bayesbench.analysis.ranking.fit import RankingFit
 from bayesbench.analysis.sensitivity.tipping import Groups
 from bayesbench.api.result import Plottable, Sampled, at_usual_levels
@@ -256,6 +256,25 @@ class Ranking(Plottable[RankingFit], Sampled):
         """
         return questions.win_differences(self._record, unit, against, ties, level)
 
+    def diagnostics(self) -> pd.DataFrame:
+        """Check whether one scenario, one run or the design's keys decide the winner.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by ``check``, with ``statistic``, ``value``, ``flagged``, ``matters`` and
+            ``finding``, as in `Comparison.diagnostics`. Findings that matter are printed with the
+            ranking.
+
+        Examples
+        --------
+        >>> import bayesbench as bb
+        >>> ranking = bb.example_study().rank(seed=1)
+        >>> bool(ranking.diagnostics().loc["copied_replicates", "flagged"])
+        False
+        """
+        return diagnostics.diagnostics(self._record)
+
     def bootstrap(self, resamples: int = 2000, *, level: float = 0.95) -> pd.DataFrame:
         """How the means, ranks and winner vary when whole rows are resampled.
 
@@ -402,10 +421,10 @@ class Ranking(Plottable[RankingFit], Sampled):
         executor
             A ``concurrent.futures`` executor for the refits.
         **axes
-            Any of ``score`` (pairs of column and direction), ``weights``, ``ties``, ``tolerance``,
-            ``candidates`` (lists of methods) and ``failures``. Each takes a list of values, a
-            mapping from label to value, True for the usual values, or False to leave it out of the
-            full sweep.
+            Any of ``score`` (pairs of column and direction), ``weights``, ``leave_out``
+            (scenarios), ``ties``, ``tolerance``, ``candidates`` (lists of methods) and
+            ``failures``. Each takes a list of values, a mapping from label to value, True for the
+            usual values, or False to leave it out of the full sweep.
 
         Returns
         -------
@@ -436,6 +455,6 @@ class Ranking(Plottable[RankingFit], Sampled):
     def _usual_questions(self) -> Iterator[Callable[[], object]]:
         yield from at_usual_levels(self.summary, self.to_text)
         yield from (partial(self.wins, unit) for unit in get_args(ContestUnit))
-        yield from (self.winner, self.rank_probabilities, self.costs, self.pareto)
+        yield from (self.winner, self.rank_probabilities, self.costs, self.pareto, self.diagnostics)
         if len(self.methods) <= _FEW_METHODS:
             yield self.contrasts

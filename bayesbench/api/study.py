@@ -15,7 +15,15 @@ from bayesbench.api.comparison import Comparison
 from bayesbench.api.ranking import Ranking
 from bayesbench.base import checks
 from bayesbench.base.arrays import Label
-from bayesbench.base.options import Better, FailuresBy, RankTarget, SamplerName, ScaleName, TiesName
+from bayesbench.base.options import (
+    Better,
+    FailuresBy,
+    RankTarget,
+    SamplerName,
+    ScaleName,
+    Target,
+    TiesName,
+)
 from bayesbench.data import wide
 from bayesbench.data.columns import Columns, names
 from bayesbench.data.design import Design
@@ -42,8 +50,8 @@ class Study:
     ----------
     data
         A pandas, Polars or Arrow table, an xarray object, or a path or glob of CSV, TSV,
-        Parquet or xlsx files. Large Parquet files stay on disk, and a Dask DataFrame is
-        reduced on its cluster.
+        JSON, JSON Lines, Parquet or xlsx files, or a partitioned Parquet folder. Large Parquet
+        files stay on disk, and a Dask DataFrame is reduced on its cluster.
     score, method
         The columns that hold the score and name the method.
     better
@@ -63,8 +71,8 @@ class Study:
     paired
         ``False`` if the methods ran on unrelated replicates.
     shared_seeds
-        Whether replicate r uses the same random numbers in every scenario. With ``None`` each
-        analysis decides from its data, and says so.
+        Whether replicate r uses the same random numbers in every scenario. With ``None``,
+        intervals allow for it unless there are 20 replicates or more and no sign of it.
     within
         Columns nested inside a replicate, such as folds. They are averaged first.
     test_share
@@ -120,7 +128,8 @@ class Study:
         if source := large_source(data):
             self._table = LargeTable.build(source, design, weights)
         else:
-            self._table = ScoreTable.build(read_table(data, design.columns), design, weights)
+            frame = read_table(data, design.keys, [score])
+            self._table = ScoreTable.build(frame, design, weights)
 
     @classmethod
     def _of(cls, table: ScoreTable) -> "Study":
@@ -155,7 +164,8 @@ class Study:
         methods
             The methods to keep.
         score
-            What to call the score.
+            What to call the score. If each method's table has a column of this name, that column
+            is the score, and each row is a replicate.
         scenario, replicate, within
             Key columns, as in `Study`. In a single table with no keys, each row is a replicate.
             In a table per method, the first column is the scenario unless ``scenario`` names
@@ -180,20 +190,14 @@ class Study:
             "within": names(within),
         }
         method = options.pop("method", "method")
-        if sources := wide.per_method_sources(data):
-            keys["scenario"] = keys["scenario"] or ("scenario",)
-            keys["replicate"] = keys["replicate"] or ("replicate",)
         layout: dict[str, Any] = {"score": score, "better": better, "method": method}
         design = Design(**layout, **keys)
-        if sources:
-            long = wide.stack_tables(wide.chosen(sources, methods), design)
+        if sources := wide.per_method_sources(data):
+            long, design = wide.stack_tables(wide.chosen(sources, methods), design)
         else:
-            long = wide.stack_columns(
-                data, design, methods, [weights] if isinstance(weights, str) else []
-            )
-            if not any(keys.values()):
-                long["row"] = long.groupby(method).cumcount() + 1
-                keys["replicate"] = ("row",)
+            others = [weights] if isinstance(weights, str) else []
+            long, design = wide.stack_columns(data, design, methods, others)
+        keys = {role: getattr(design, role) for role in keys}
         return cls(long, weights=weights, **layout, **keys, **options)
 
     @property
@@ -250,6 +254,7 @@ class Study:
         a: Label,
         b: Label,
         *,
+        target: Target | None = None,
         margin: float | None = None,
         scale: ScaleName = "difference",
         factors: str | None = None,
@@ -265,6 +270,9 @@ class Study:
         ----------
         a, b
             The methods. Estimates are ``a - b`` or ``a / b``, and verdicts speak of ``a``.
+        target
+            The row that leads the text, the plot's title, the sweep and the plan; by default the
+            first.
         margin
             The largest contrast that counts as equivalent. For ratios, ``m`` means from
             ``1 / (1 + m)`` to ``1 + m``.
@@ -293,6 +301,7 @@ class Study:
         ['fixed', 'population', 'new_scenario', 'win_rate']
         """
         options = CompareOptions(
+            target=target,
             margin=margin,
             scale=scale_named(scale),
             factors=factors,
@@ -304,7 +313,9 @@ class Study:
         )
         if len(set(self._table.locate([a, b]))) == 1:
             raise ValueError(f"a and b are both '{a}'. Name two different methods.")
-        return Comparison(Fit.of(options.contrast(match(self._table, [a, b])), options))
+        contrast = options.contrast(match(self._table, [a, b]))
+        contrast.require_use_for_weights()
+        return Comparison(Fit.of(contrast, options))
 
     def rank(
         self,

@@ -56,7 +56,8 @@ def compare_summaries(
     model, seed
         As in `Study.compare`.
     **options
-        ``margin``, ``factors``, ``sampler``, ``draws`` and ``chains``, as in `Study.compare`.
+        ``target``, ``margin``, ``factors``, ``sampler``, ``draws`` and ``chains``, as in
+        `Study.compare`.
 
     Returns
     -------
@@ -76,6 +77,8 @@ def compare_summaries(
     checked = CompareOptions(
         model=Model() if model is None else model, seed=checks.seed(seed), **options
     )
-    frame = read_table(data, [estimate, *design.scenario])
+    frame = read_table(data, design.scenario, [estimate])
     table = SummaryTable.build(frame, design, weights, se, sd, count)
-    return Comparison(Fit.of(Contrast.of_summaries(table, a, b), checked))
+    contrast = Contrast.of_summaries(table, a, b)
+    contrast.require_use_for_weights()
+    return Comparison(Fit.of(contrast, checked))

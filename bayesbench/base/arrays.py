@@ -20,3 +20,12 @@ def difference(a: Floats, b: Floats) -> Floats:
     """Return ``a - b``, exactly zero where the two are equal up to rounding."""
     gap = a - b
     return np.where(np.abs(gap) <= ROUNDING * np.maximum(np.abs(a), np.abs(b)), 0.0, gap)
+
+
+def truly_differ(low: Any, high: Any) -> Any:
+    """Whether the least and the largest score differ by more than arithmetic would make them.
+
+    This is stricter than `ROUNDING`, under which all the scores on a large offset would be equal.
+    """
+    whole = (low % 1 == 0) & (high % 1 == 0)
+    return high - low > np.where(whole, 0, ROUNDING / 16 * np.maximum(abs(low), abs(high)))

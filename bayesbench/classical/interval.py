@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from bayesbench.base import checks
+from bayesbench.base import checks, limits
 from bayesbench.base.arrays import Floats
 
 
@@ -128,6 +128,13 @@ def vector(name: str, values: ArrayLike, least: int = 2) -> Floats:
             f"{name} has a missing or infinite value at position {np.isfinite(array).argmin()}. "
             "Remove it, or use a Study with a failure policy."
         )
+    return array
+
+
+def scores(name: str, values: ArrayLike, least: int = 2) -> Floats:
+    """The same, for numbers that will be squared."""
+    array = vector(name, values, least)
+    limits.require_squarable(array, name, "position {}".format)
     return array
 
 

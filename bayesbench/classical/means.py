@@ -14,7 +14,14 @@ from scipy import special
 
 from bayesbench.base import checks
 from bayesbench.base.arrays import Floats
-from bayesbench.classical.interval import Interval, StudentT, same_length, satterthwaite, vector
+from bayesbench.classical.interval import (
+    Interval,
+    StudentT,
+    same_length,
+    satterthwaite,
+    scores,
+    vector,
+)
 from bayesbench.classical.variances import SamplingVariance, effective_count, weighted_variance
 
 
@@ -146,9 +153,9 @@ def paired_t(
                 "pass arrays to pair them by position."
             )
         b = b.reindex(a.index)
-    differences, saved = vector("a", a), np.nan
+    differences, saved = scores("a", a), np.nan
     if b is not None:
-        first, second = differences, vector("b", b)
+        first, second = differences, scores("b", b)
         same_length(a=first, b=second)
         differences = first - second
         if (unpaired := first.var() + second.var()) > 0:
@@ -204,8 +211,8 @@ def weighted_t(
     >>> round(result.estimate, 4), round(result.se, 5)
     (0.0167, 0.00654)
     """
-    mean = vector("means", means, 1)
-    sd = vector("sds", sds, 1)
+    mean = scores("means", means, 1)
+    sd = scores("sds", sds, 1)
     count = vector("counts", counts, 1)
     weight = np.ones(len(mean)) if weights is None else vector("weights", weights, 1)
     same_length(means=mean, sds=sd, counts=count, weights=weight)
@@ -243,7 +250,7 @@ def scenario_t(means: ArrayLike, level: float = 0.95) -> Interval:
     >>> round(result.lower, 4), round(result.upper, 4)
     (-0.0105, 0.0405)
     """
-    return population_t(vector("means", means))(level)
+    return population_t(scores("means", means))(level)
 
 
 def new_replicate(differences: ArrayLike, level: float = 0.95) -> Interval:
@@ -273,7 +280,7 @@ def new_replicate(differences: ArrayLike, level: float = 0.95) -> Interval:
     >>> round(new_replicate([0.01, 0.03, 0.02, 0.04]).upper, 4)
     0.0709
     """
-    return prediction_t(vector("differences", differences))(level)
+    return prediction_t(scores("differences", differences))(level)
 
 
 def new_scenario(means: ArrayLike, level: float = 0.95) -> Interval:
@@ -306,7 +313,7 @@ def new_scenario(means: ArrayLike, level: float = 0.95) -> Interval:
     >>> round(new_scenario([-0.02, 0.0, 0.01, 0.02, 0.03, 0.05]).upper, 4)
     0.0824
     """
-    return prediction_t(vector("means", means))(level)
+    return prediction_t(scores("means", means))(level)
 
 
 def equivalence(result: Interval, margin: float) -> Equivalence:

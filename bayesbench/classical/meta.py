@@ -12,7 +12,7 @@ from scipy import special
 from bayesbench.base import checks
 from bayesbench.base.arrays import Floats
 from bayesbench.base.options import TauEstimator
-from bayesbench.classical.interval import Interval, StudentT, same_length, vector
+from bayesbench.classical.interval import Interval, StudentT, same_length, scores, vector
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ def _q_profile(y: Floats, v: Floats, tail: float) -> float:
 
 
 def _checked(estimates: ArrayLike, variances: ArrayLike) -> tuple[Floats, Floats]:
-    y, v = vector("estimates", estimates), vector("variances", variances)
+    y, v = scores("estimates", estimates), vector("variances", variances)
     same_length(estimates=y, variances=v)
     if (v <= 0).any():
         raise ValueError(
@@ -170,8 +170,8 @@ def random_effects(
         ``"reml"``, ``"paule_mandel"`` or ``"dersimonian_laird"``, for :math:`\tau^2`. Only Paule
         and Mandel's solves the same equation as the Q-profile limits, and so lies between them.
     knapp_hartung
-        Whether the limits use Knapp and Hartung's t rather than the normal. ``se`` is the
-        model-based standard error either way.
+        Whether the limits use Knapp and Hartung's t and standard error, rather than the normal
+        and the model-based one.
 
     Returns
     -------
@@ -220,7 +220,7 @@ def random_effects(
 
     typical = float(df / common.trace_p)
     return RandomEffects(
-        **{**vars(limits), "se": se},
+        **vars(limits),
         tau2=tau2,
         _q_profile=partial(_q_profile, y, v),
         q=float(common.q),

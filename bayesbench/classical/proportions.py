@@ -60,9 +60,8 @@ def wilson(successes: float, trials: float, level: float = 0.95) -> Interval:
 
 
 def credit_wilson(rate: float, se: float, trials: float, level: float) -> Interval:
-    """Wilson's interval at the sample size that ``se`` implies; ``trials`` if ``se`` is 0."""
-    implied = rate * (1 - rate) / se**2 if se > 0 else trials
-    interval = wilson(rate * implied, implied, level)
+    """Wilson's interval for credits with this ``se``, which are worth so many ``trials``."""
+    interval = wilson(rate * trials, trials, level)
     return replace(interval, estimate=rate, se=se, name="Wilson, by credits")
 
 
@@ -103,7 +102,8 @@ def credit_frequency(credits: ArrayLike, level: float = 0.95) -> Interval:
     if np.isin(credit, (0, 1)).all():
         return wilson(float(credit.sum()), len(credit), level)
     se = float(credit.std(ddof=1) / np.sqrt(len(credit)))
-    return credit_wilson(float(credit.mean()), se, len(credit), level)
+    rate = float(credit.mean())
+    return credit_wilson(rate, se, rate * (1 - rate) / se**2 if se else len(credit), level)
 
 
 def _tango_upper(b: float, c: float, n: float, z: float) -> float:

@@ -25,8 +25,8 @@ from bayesbench.classical.interval import critical, satterthwaite
 class SamplingVariance:
     """The estimated variance of the mean under ``weights``, and its degrees of freedom.
 
-    If it is ``clustered`` by seed, ``value`` is ``inflation`` times what independent scenarios
-    would give: the design effect.
+    If it is ``clustered``, by seed or by group, ``value`` is ``inflation`` times what independent
+    scenarios would give: the design effect.
     """
 
     weights: Floats
@@ -34,6 +34,11 @@ class SamplingVariance:
     df: float
     clustered: bool = False
     inflation: float = 1.0
+
+    @property
+    def caution(self) -> float:
+        """How many times as wide few clusters make a 95% interval as a normal one."""
+        return float(critical(0.95, self.df) / critical(0.95)) if self.clustered else 1.0
 
     def take(self, scenarios: Ints) -> Self:
         """Reorder the scenarios."""
@@ -97,7 +102,9 @@ def effective_trials(variance: SamplingVariance, counts: Floats, one_trial: floa
     its own size.
     """
     nominal = nominal_trials(variance.weights, counts)
-    if len(counts) == 1 or not variance.value > 0:
+    if not variance.value > 0:
         return nominal / variance.inflation
+    if len(counts) == 1:
+        return nominal / variance.caution**2
     penalty = float(critical(0.95, max(nominal - 1, variance.df)) / critical(0.95, variance.df))
     return min(nominal, (one_trial / variance.value + 1) * penalty**2)

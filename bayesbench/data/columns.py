@@ -11,7 +11,12 @@ from bayesbench.base.checks import counted, unknown
 # An argument that takes no column, one column or several.
 Columns = str | Sequence[str] | None
 
-_WORDS = {"": "nan", "na": "nan", "true": "1", "false": "0"}
+# The level of a frame's index that names each row's file, if there were several.
+SOURCE = "source file"
+
+# How R, Stata, SQL, Python and spreadsheets write a score that is not there.
+_MISSING = r"|na|<na>|null|none|\.[a-z]?|#?n/a|#(div/0|value|num|ref|null)!|#name\?"
+_TRUTHS = {"true": "1", "false": "0"}
 _NUMBER = r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity|nan)"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 
@@ -43,7 +48,7 @@ def column(frame: pd.DataFrame, name: str) -> pd.Series:
 
 
 def numbers(values: pd.Series) -> Floats:
-    """Read a column as floats. Empty cells and ``NA`` become NaN; other text is an error."""
+    """Read a column as floats. Empty cells and ``NA``'s kin are NaN; other text is an error."""
     if pd.api.types.is_timedelta64_dtype(values):
         values = values.dt.total_seconds()
     if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_complex_dtype(values):
@@ -60,8 +65,10 @@ def _parse(text: pd.Series) -> Floats:
 
 def _plain_numbers(values: pd.Series) -> pd.Series:
     """Respell missing values, truth values and decimal commas, or say what is wrong."""
-    text = values.astype("str").fillna("").str.strip().str.lower().replace(_WORDS)
-    text = text.str.replace("\N{MINUS SIGN}", "-")
+    text = values.astype("str").fillna("").str.strip().str.lower()
+    text = text.mask(text.str.fullmatch(_MISSING), "nan").str.replace("\N{MINUS SIGN}", "-")
+    if text.isin([*_TRUTHS, "0", "1", "0.0", "1.0", "nan"]).all():
+        text = text.replace(_TRUTHS)
     if (words := ~text.str.fullmatch(_NUMBER).to_numpy()).any():
         raise ValueError(
             f"Column '{values.name}' must hold numbers, but has other text in "
@@ -81,4 +88,12 @@ def _plain_numbers(values: pd.Series) -> pd.Series:
 
 def _first(values: pd.Series, flagged: Flags) -> str:
     row = int(flagged.argmax())
-    return f"'{values.iloc[row]}' in data row {row + 1}"
+    return f"'{values.iloc[row]}' in {row_name(values, row)}"
+
+
+def row_name(table: pd.DataFrame | pd.Series, position: int) -> str:
+    """Say where a row is, by its own file if the table has several."""
+    if table.index.names[0] == SOURCE:
+        path, row = table.index[position]
+        return f"data row {row + 1} of '{path}'"
+    return f"data row {position + 1}"

@@ -6,6 +6,7 @@ point and sizes are capped, which bounds the cost.
 """
 
 import ast
+import contextlib
 import inspect
 import operator
 import re
@@ -68,6 +69,29 @@ FUNCTIONS = sorted(["C", "I", *_ELEMENTWISE, *_LEARNING, *_CODINGS])
 _STRING_OR_NAME = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`([^`]*)`""")
 
 
+class QuotedNames:
+    """A ``text`` in which each name in backticks has become a plain one that no parser trips on."""
+
+    def __init__(self, text: str) -> None:
+        self._stem, self._names = "column_", dict[str, str]()
+        while self._stem in text:
+            self._stem += "x"
+        self.text = _STRING_OR_NAME.sub(self._placeholder, text)
+
+    def _placeholder(self, found: re.Match[str]) -> str:
+        if found[1] is None:
+            return found[0]
+        return f" {self._names.setdefault(found[1], f'{self._stem}{len(self._names)}_')} "
+
+    def column(self, name: str) -> str:
+        """The column that a name of `text` stands for."""
+        return next((own for own, plain in self._names.items() if plain == name), name)
+
+    def restored(self, part: str) -> str:
+        """A part of `text`, with its backticks again."""
+        return re.sub(rf"{self._stem}\d+_", lambda found: f"`{self.column(found[0])}`", part)
+
+
 class Expression:
     """One factor of a formula. Making it checks the text and computes nothing.
 
@@ -83,10 +107,9 @@ class Expression:
         self.text = text
         self.columns: set[str] = set()
         self.longest_list = 0
-        self._quoted: dict[str, str] = {}
+        self._quoted = QuotedNames(text)
         self._transforms = 0
-        source = _STRING_OR_NAME.sub(self._placeholder, text)
-        tree = ast.parse(source.strip(), mode="eval").body
+        tree = ast.parse(self._quoted.text.strip(), mode="eval").body
         if _depth(tree) > limits.EXPRESSION_DEPTH:
             raise ValueError(
                 f"A factor is nested too deeply: the limit is {limits.EXPRESSION_DEPTH} levels. "
@@ -104,15 +127,6 @@ class Expression:
         except (ArithmeticError, LookupError, TypeError, ValueError) as error:
             raise ValueError(f"Cannot compute the factor '{self.text}': {error}") from error
 
-    def _placeholder(self, found: re.Match[str]) -> str:
-        if found[1] is None:
-            return found[0]
-        name = f"column{len(self._quoted)}"
-        while name in self.text:
-            name += "_"
-        self._quoted[name] = found[1]
-        return f" {name} "
-
     def _refusal(self) -> ValueError:
         return ValueError(
             f"The factor '{self.text}' may use only columns, arithmetic and these functions: "
@@ -121,8 +135,8 @@ class Expression:
 
     def _translate(self, node: ast.expr) -> _Step:
         match node:
-            case ast.Name(name):
-                column = self._quoted.get(name, name)
+            case ast.Name() | ast.Attribute() if (name := _dotted(node)) and ".__" not in name:
+                column = self._quoted.column(name)
                 self.columns.add(column)
                 return lambda settings, _: settings[column]
             case ast.Constant(int() | float() | str() as value):
@@ -218,7 +232,7 @@ def _dotted(node: ast.expr) -> str:
     match node:
         case ast.Name(name):
             return name
-        case ast.Attribute(ast.Name(owner), name):
+        case ast.Attribute(value, name) if owner := _dotted(value):
             return f"{owner}.{name}"
     return ""
 
@@ -230,6 +244,9 @@ def _column(values: Any) -> Any:
 
 
 def _numbers(values: Any) -> Any:
+    if isinstance(values, pd.Series):  # labels such as 1.1 and 1.10 are text, yet have a size
+        with contextlib.suppress(ValueError):
+            return np.asarray(values, dtype=float)
     array = np.asarray(_column(values))
     if array.dtype.kind not in "biuf" and not isinstance(values, int):
         raise ValueError("arithmetic needs numbers, but this is text.")
@@ -245,5 +262,9 @@ def _conditions(values: Any) -> Any:
 def _add(left: Any, right: Any) -> Any:
     """Add numbers, or join texts."""
     if all(np.asarray(x).dtype.kind in "OUT" and not isinstance(x, int) for x in (left, right)):
-        return left + right
+        return _texts(left) + _texts(right)
     return _numbers(left) + _numbers(right)
+
+
+def _texts(values: Any) -> Any:
+    return values.astype(object) if isinstance(values, pd.Series) else values

@@ -192,3 +192,13 @@ def failure_policy(given: object) -> FailurePolicy:
     raise ValueError(
         f"failures must be 'drop', 'worst', a number or Fallback('other_method'), not {given!r}."
     )
+
+
+def policy_choices(paired: bool, substitutes: bool) -> str:
+    """The policies that a study can take, for an error to recommend."""
+    choices = [f"failures='drop' (leave out {'the whole matched set' if paired else 'that run'})"]
+    if substitutes:
+        choices += ["failures='worst' (the scenario's worst finite score)", "a number"]
+    if paired:
+        choices.append("Fallback('other_method')")
+    return ", or ".join(choices)

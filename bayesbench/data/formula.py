@@ -18,7 +18,7 @@ from formulaic.parser.types import ASTNode, Factor, Term
 
 from bayesbench.base import limits
 from bayesbench.base.arrays import Floats
-from bayesbench.data.expressions import Expression, Learned
+from bayesbench.data.expressions import Expression, Learned, QuotedNames
 
 
 class Formula:
@@ -33,12 +33,13 @@ class Formula:
     def __init__(self, text: str) -> None:
         self.text = text
         _require_small("characters", len(text), limits.FORMULA_LENGTH)
+        quoted = QuotedNames(text)  # formulaic would garble np.abs(`n`) and log(`lambda`)
         with self._explained():
-            terms, products = _expansion(DefaultFormulaParser().get_ast(text))
+            terms, products = _expansion(DefaultFormulaParser().get_ast(quoted.text))
         _require_small("terms", terms, limits.FORMULA_TERMS)
         _require_small("products to multiply out", products, limits.FORMULA_PRODUCTS)
         with self._explained():
-            parsed = formulaic.Formula(text)
+            parsed = formulaic.Formula(quoted.text)
         if not isinstance(parsed, formulaic.SimpleFormula) or "1" not in map(str, parsed):
             raise ValueError(
                 "factors takes the right-hand side of a formula, with its intercept, such "
@@ -46,7 +47,7 @@ class Formula:
             )
         order = max(len(term.factors) for term in parsed)
         _require_small("factors in one interaction", order, limits.INTERACTION_ORDER)
-        factors = {factor.expr: factor.eval_method for term in parsed for factor in term.factors}
+        factors = {_name(x, quoted): x.eval_method for term in parsed for x in term.factors}
         try:
             self._expressions = {
                 name: Expression(name) for name, kind in factors.items() if kind.value == "python"
@@ -54,7 +55,7 @@ class Formula:
         except (SyntaxError, RecursionError, TypeError) as error:
             raise self._unusable(error) from error
         self._plain = [name for name, kind in factors.items() if kind.value == "lookup"]
-        self._terms = [Term(map(_looked_up, term.factors)) for term in parsed]
+        self._terms = [Term(_looked_up(x, quoted) for x in term.factors) for term in parsed]
         self.columns = sorted(
             set(self._plain).union(*(x.columns for x in self._expressions.values()))
         )
@@ -63,7 +64,7 @@ class Formula:
         cause = "It is nested too deeply." if isinstance(error, RecursionError) else str(error)
         return ValueError(
             f"Cannot use the formula '{self.text}': {cause.partition(chr(10))[0]} Write it like "
-            "'log(n) * errors', with backticks around names that have spaces."
+            "'log(n) * errors', with backticks around unusual names, such as `lambda`."
         )
 
     @contextmanager
@@ -135,10 +136,16 @@ class Coding:
             return np.asarray(self.spec.get_model_matrix(settings[[]], context=values), dtype=float)
 
 
-def _looked_up(factor: Any) -> Any:
+def _name(factor: Any, quoted: QuotedNames) -> str:
+    """A factor as the user wrote it."""
+    is_column = factor.eval_method.value == "lookup"
+    return quoted.column(factor.expr) if is_column else quoted.restored(factor.expr)
+
+
+def _looked_up(factor: Any, quoted: QuotedNames) -> Any:
     if factor.eval_method.value == "literal":
         return factor
-    return Factor(factor.expr, eval_method="lookup")
+    return Factor(_name(factor, quoted), eval_method="lookup")
 
 
 def _require_small(what: str, count: float, most: int) -> None:

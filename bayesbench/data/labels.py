@@ -2,8 +2,10 @@
 
 import contextlib
 import math
+import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 from unicodedata import normalize
 
 import numpy as np
@@ -12,7 +14,10 @@ import pandas as pd
 from bayesbench.base.arrays import Ints, Label
 from bayesbench.base.checks import counted, unknown
 from bayesbench.base.limits import require_few
-from bayesbench.data.columns import column
+from bayesbench.data.columns import column, row_name
+
+# Numbers as programs print them. Digits in 007 or 1.10 are someone's choice, so those are text.
+_PRINTED_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.0+|\.\d*[1-9])?([eE][+-]?\d+)?")
 
 
 def encode(
@@ -20,7 +25,8 @@ def encode(
 ) -> tuple[Ints, pd.DataFrame]:
     """Give each row the position of its combination of ``columns``, and list the combinations.
 
-    Combinations are sorted, numerically for numbers, so the codes do not depend on row order.
+    Combinations are sorted, numerically for numbers and by their own order for ordered
+    categories, so the codes do not depend on row order.
     More than ``most`` of them, which are ``what``, is an error.
     """
     if not columns:
@@ -41,22 +47,19 @@ def _encode_column(values: pd.Series, most: int, what: str) -> tuple[Ints, pd.In
         require_few(values.iloc[: 2 * most].nunique(), most, [str(values.name)], what)
     codes, levels = pd.factorize(values)
     require_few(len(levels), most, [str(values.name)], what)
-    if isinstance(levels, pd.CategoricalIndex):
+    if isinstance(levels, pd.CategoricalIndex) and not levels.ordered:
         levels = levels.astype(levels.categories.dtype)
     is_text = levels.dtype.kind not in "biufmM"
     if codes.min() < 0 or (is_text and "" in levels):
         blank = np.flatnonzero(values.isna() | (values.astype("str") == ""))
         raise ValueError(
-            f"Column '{values.name}' is empty in {counted(len(blank), 'row')}, first in data row "
-            f"{blank[0] + 1}. Every row needs a label there: fill them in, or remove those rows."
+            f"Column '{values.name}' is empty in {counted(len(blank), 'row')}, first in "
+            f"{row_name(values, blank[0])}. Every row needs a label there: fill them in, or remove "
+            "those rows."
         )
-    if is_text:
-        # An accent can be typed as one character or two; both spell the same label.
-        composed = [normalize("NFC", x) if isinstance(x, str) else x for x in levels.tolist()]
-        if len(set(composed)) < len(levels):
-            merged, levels = pd.factorize(flat_index(composed))
-            codes = merged[codes]
-        levels = _as_typed(levels)
+    if is_text and not isinstance(levels, pd.CategoricalIndex):
+        merged, levels = _one_spelling_each(levels)
+        codes, levels = merged[codes], _as_typed(levels)
         keys = [_sort_key(level) for level in levels.tolist()]
         order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
     else:
@@ -64,6 +67,36 @@ def _encode_column(values: pd.Series, most: int, what: str) -> tuple[Ints, pd.In
     position = np.empty(len(order), dtype=np.int32)
     position[order] = np.arange(len(order))
     return position[codes], levels[order]
+
+
+def _meaning(label: Label) -> Label:
+    """What is the same however a program wrote it: 10 and 10.0, TRUE and True, or an accent."""
+    if not isinstance(label, str | int | float):
+        return label
+    text = normalize("NFC", str(label))
+    if _PRINTED_NUMBER.fullmatch(text):
+        return Decimal(text)
+    return text.title() if text in {"TRUE", "FALSE", "true", "false"} else text
+
+
+def _one_spelling_each(levels: pd.Index) -> tuple[Ints, pd.Index]:
+    """Merge the spellings of each label into its shortest, and give each one's new position."""
+    codes, distinct = pd.factorize(flat_index(map(_meaning, levels.tolist())).astype(object))
+    if len(distinct) == len(levels):
+        return codes, levels
+    spellings = sorted(zip(codes, levels, strict=True), key=lambda x: (len(str(x[1])), str(x[1])))
+    shortest = dict(reversed(spellings))
+    return codes, flat_index(shortest[code] for code in range(len(distinct)))
+
+
+def lookalikes(labels: Iterable[Label]) -> Iterator[tuple[Label, Label]]:
+    """Pairs of labels that are kept apart, though they are equal as numbers."""
+    first: dict[float, Label] = {}
+    for label in labels:
+        if (value := _value(label)) is not None:
+            other = first.setdefault(value, label)
+            if _meaning(other) != _meaning(label) and abs(value) < 2**53:
+                yield other, label
 
 
 def _as_typed(levels: pd.Index) -> pd.Index:

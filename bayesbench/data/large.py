@@ -53,8 +53,8 @@ def _distinct(groups: Sequence[Sequence[str]], batch: pd.DataFrame) -> list[pd.D
     found = []
     for group in groups:
         keys = pd.DataFrame({name: column(batch, name) for name in group}).drop_duplicates()
-        plain = {k: x.dtype.categories.dtype for k, x in keys.items() if x.dtype == "category"}
-        found.append(keys.astype(plain))
+        unordered = [k for k, x in keys.items() if x.dtype == "category" and not x.dtype.ordered]
+        found.append(keys.astype({name: keys[name].dtype.categories.dtype for name in unordered}))
     return found
 
 
@@ -167,5 +167,13 @@ class LargeTable(Scores):
         rows["method"] = np.searchsorted(wanted, rows["method"])
         cells = _indexed(len(labels), rows)
         return ScoreTable(
-            self.design, tuple(labels), self.scenarios, self.replicates, self.parts, frame, cells
+            self.design,
+            tuple(labels),
+            self.scenarios,
+            self.replicates,
+            self.parts,
+            frame,
+            cells,
+            study=self,
+            dependence=self.dependence,
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,8 @@ from bayesbench.base.checks import NotApplicableError
 from bayesbench.data.cells import Cells, Packing
 from bayesbench.data.chunks import Chunks, InMemory
 from bayesbench.data.design import Design
-from bayesbench.data.failures import STOP, FailedRows
+from bayesbench.data.failures import STOP, FailedRows, policy_choices
+from bayesbench.data.levels import Spread
 from bayesbench.data.moments import scenario_totals
 from bayesbench.data.runs import Rows, Runs, Tally
 from bayesbench.data.statistics import Centred
@@ -74,7 +75,8 @@ class _Matcher:
 
     def line_up(self, cells: Cells) -> _Lined:
         keys, scores = zip(*map(cells.of, self.columns), strict=True)
-        if self.whole_table and not self.design.paired and len(keys) > 2:
+        unrelated = not self.design.paired and len(self.design.replicate) == 1
+        if self.whole_table and unrelated and len(keys) > 2:
             keys = tuple(map(self._renumbered, keys))
         aligned = all(np.array_equal(own, keys[0]) for own in keys[1:])
         cell = keys[0] if aligned else np.sort(pd.unique(np.concatenate(keys)))
@@ -121,14 +123,18 @@ class _Matcher:
             Tally(attempted, failed), worst, np.bincount(stranded, minlength=size), first
         )
 
-    def resolve(self, lined: _Lined, worst_gain: Floats) -> Rows:
+    def resolve(self, lined: _Lined, worst_gain: Floats) -> _Lined:
         """A scenario with no finite score has no worst one: it stays NaN, and is removed."""
         cell, values, failed, fallback = lined
-        if failed.any():
-            worst = self.design.sign * worst_gain[self.packing.scenario(cell)]
-            rescue = np.full(len(cell), np.nan) if fallback is None else fallback
-            failures = FailedRows(values, failed, self.design.paired, worst, rescue)
-            values = np.asfortranarray(self.design.failures.resolve(failures))
+        if not failed.any():
+            return lined
+        worst = self.design.sign * worst_gain[self.packing.scenario(cell)]
+        rescue = np.full(len(cell), np.nan) if fallback is None else fallback
+        failures = FailedRows(values, failed, self.design.paired, worst, rescue)
+        return lined._replace(values=np.asfortranarray(self.design.failures.resolve(failures)))
+
+    def by_replicate(self, lined: _Lined) -> Rows:
+        cell, values = lined.cell, lined.values
         if self.packing.parts > 1:
             cell, unit = np.unique(cell // self.packing.parts, return_inverse=True)
             totals, counts = (
@@ -148,23 +154,61 @@ def count_failures(table: Scores, methods: Sequence[Label]) -> Tally:
     return table.chunks.then(matcher.line_up).merged(matcher.survey).tally
 
 
-def match(table: Scores, methods: Sequence[Label]) -> Runs:
-    """Line up the scores of ``methods`` by key, never by position, and resolve failures."""
+def match(table: Scores, methods: Sequence[Label], *, substitutes: bool = True) -> Runs:
+    """Line up the scores of ``methods`` by key, never by position, and resolve failures.
+
+    Without ``substitutes``, no error recommends a policy that invents a score.
+    """
     matcher, size = _Matcher.of(table, methods), len(table.scenarios)
     labels = tuple(table.methods[j] for j in matcher.columns)
     lined = table.chunks.then(matcher.line_up)
     survey = lined.merged(matcher.survey)
-    _require_remedy(table, labels, survey)
+    _require_remedy(table, labels, survey, substitutes)
     worst = survey.worst_gain
-    chunks: Chunks[Rows] = lined.then(lambda piece: matcher.resolve(piece, worst)).stored()
+    resolved = lined.then(lambda piece: matcher.resolve(piece, worst))
+    chunks: Chunks[Rows] = resolved.then(matcher.by_replicate).stored()
+    spreads = resolved.merged(_spreads) if table.parts > 1 else ()
     counts = chunks.merged(
         lambda rows: scenario_totals(~np.isnan(rows.values), rows.scenario, size)
     )
     everywhere = np.ones(size, dtype=bool)
     runs = Runs(
-        table, labels, table.scenarios, everywhere, survey.tally, chunks, counts.astype(np.int64)
+        table,
+        labels,
+        table.scenarios,
+        everywhere,
+        survey.tally,
+        chunks,
+        counts.astype(np.int64),
+        tuple(spreads),
     ).scored()
+    _require_squarable(runs)
     return runs if table.statistic.per_replicate else _linearised(runs)
+
+
+def _spreads(lined: _Lined) -> Any:
+    """An array of objects, so that chunks add up method by method."""
+    return np.array([Spread.of_array(own) for own in lined.values.T], dtype=object)
+
+
+def _require_squarable(runs: Runs) -> None:
+    largest = runs.chunks.merged(
+        lambda rows: np.fmax.reduce(np.abs(rows.values), initial=0.0), np.maximum
+    )
+    for j in np.flatnonzero(~limits.squarable(largest)).tolist():
+        own = with_own_keys(runs, [j])
+        limits.require_squarable(own.values[:, 0], f"The score of {runs.methods[j]}", own.row_name)
+
+
+def with_own_keys(runs: Runs, columns: Sequence[int]) -> Runs:
+    """Some of the methods, with each row under the replicate that the user's table gives it.
+
+    Many unpaired methods share rows under other numbers, so they are matched again.
+    """
+    if runs.design.paired or len(runs.methods) <= 2:
+        return runs.select(columns)
+    own = match(runs.table, [runs.methods[j] for j in columns])
+    return replace(own.only(runs.kept[own.kept]), scenarios=runs.scenarios)
 
 
 def _linearised(runs: Runs) -> Runs:
@@ -193,7 +237,9 @@ def failure_counts(methods: Sequence[Label], tally: Tally) -> str:
     return "; ".join(counts[:8]) + rest
 
 
-def _require_remedy(table: Scores, methods: Sequence[Label], survey: _Survey) -> None:
+def _require_remedy(
+    table: Scores, methods: Sequence[Label], survey: _Survey, substitutes: bool
+) -> None:
     policy = table.design.failures
     if policy == STOP and survey.tally.failed.any():
         first = table.name(survey.first_failure) if table.design.paired else ""
@@ -207,13 +253,12 @@ def _require_remedy(table: Scores, methods: Sequence[Label], survey: _Survey) ->
         raise ValueError(
             f"Some scores are missing, NaN or infinite: {failure_counts(methods, survey.tally)}"
             f"{first and f' (first at {first})'}.{unpaired if absent else ''} Say what a failure "
-            "means: failures='drop' (leave out the whole matched set), failures='worst' (the "
-            "scenario's worst finite score), a number, or Fallback('other_method')."
+            f"means: {policy_choices(table.design.paired, substitutes)}."
         )
     if survey.stranded.any():
         raise NotApplicableError(
             f"The fallback '{policy.other_methods[0]}' has no score itself for "
             f"{checks.counted(int(survey.stranded.sum()), 'failed run')}, in scenario "
             f"{checks.listing(table.scenarios.labels[survey.stranded > 0])}. Fall back on a "
-            "method that never fails, or use failures='drop', 'worst' or a number."
+            "method that never fails, or use failures='drop'."
         )

@@ -23,7 +23,7 @@ def statistics(
     data: object, scenario: Sequence[str], name: str | None, optional: bool = False
 ) -> dict[Label, Floats]:
     """One statistic per row. If ``optional``, the table need not have the scenario columns."""
-    frame = read_table(data, [*scenario, name] if name else scenario)
+    frame = read_table(data, () if optional else scenario, [name] if name else ())
     if optional:
         scenario = [x for x in scenario if fold(x) in map(fold, frame.columns)]
     if name is None:
@@ -70,7 +70,7 @@ def decisions(
     data: object, scenario: Sequence[str], decision: str, cutoff: str, replicate: str
 ) -> dict[str, Any]:
     """One 0/1 decision for each run and candidate."""
-    frame = read_table(data, [*scenario, decision, cutoff, replicate])
+    frame = read_table(data, [*scenario, replicate], [decision, cutoff])
     tables = _by_candidate(frame, scenario, decision, cutoff, encode(frame, [replicate])[0])
     return {"decisions": tables, "candidates": next(iter(tables.values())).columns}
 
@@ -79,7 +79,7 @@ def counts(
     data: object, scenario: Sequence[str], positives: str, cutoff: str, runs: str
 ) -> dict[str, Any]:
     """One count for each candidate."""
-    frame = read_table(data, [*scenario, positives, cutoff, runs])
+    frame = read_table(data, [*scenario, cutoff], [positives, runs])
     tables, sizes = (_by_candidate(frame, scenario, name, cutoff, 0) for name in (positives, runs))
     if any(np.ptp(size.to_numpy()) or size.iloc[0, 0] % 1 for size in sizes.values()):
         raise ValueError(f"'{runs}' must be one whole number for all the candidates of a scenario.")

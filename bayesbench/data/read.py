@@ -1,28 +1,32 @@
 """Turn a file, a glob or any library's table into one pandas frame."""
 
-import glob
 import os
-import zipfile
 from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
 
 from bayesbench.base.checks import listing
-from bayesbench.data.columns import fold
-
-_HEADER_SEARCH_ROWS = 50
-# Every cell is read as text. Only the fields that a short line lacks come back as null.
-_DELIMITED = """
-    FROM read_csv($path, all_varchar=true, header=false, comment='', quote='"', escape='"',
-                  null_padding=true, nullstr=chr(1), parallel=false, hive_partitioning=false)
-"""
+from bayesbench.data.columns import SOURCE, fold
+from bayesbench.data.files import find_files, partition_labels, read_file
+from bayesbench.data.grid import Wanted
+from bayesbench.data.labels import lookalikes
 
 
-def read_table(data: object, expected: Collection[str] = ()) -> pd.DataFrame:
-    """Read ``data``. The ``expected`` column names tell a file's header from a title above it."""
+def read_table(
+    data: object, keys: Collection[str] = (), values: Collection[str] = ()
+) -> pd.DataFrame:
+    """Read ``data``, whose rows are labelled by the columns ``keys`` and hold ``values``.
+
+    The names tell a file's header from a title above it.
+    """
     if isinstance(data, str | os.PathLike):
-        frame = _stack({path: read_file(path, expected) for path in find_files(data)})
+        wanted = Wanted(keys, values)
+        frames = {
+            path: _from_memory(read_file(path, wanted)).assign(**partition_labels(path, data))
+            for path in find_files(data)
+        }
+        frame = _stack(frames, keys)
     else:
         frame = _from_memory(data)
     if frame.empty:
@@ -30,118 +34,36 @@ def read_table(data: object, expected: Collection[str] = ()) -> pd.DataFrame:
     return frame
 
 
-def find_files(pattern: str | os.PathLike[str]) -> list[Path]:
-    """List the files that a path or glob names."""
-    path = Path(pattern).expanduser()
-    if path.is_dir():
-        raise ValueError(f"'{path}' is a folder. Name its files with a glob: '{path / '*.csv'}'.")
-    if path.exists():
-        return [path]
-    # Path.glob cannot take an absolute pattern.
-    if matches := sorted(glob.glob(str(path), recursive=True)):  # noqa: PTH207
-        return [Path(match) for match in matches]
-    raise ValueError(f"No file matches '{pattern}'. Check the path.")
-
-
-def is_parquet(path: Path) -> bool:
-    """Whether the name marks a Parquet file."""
-    return path.suffix.lower() in {".parquet", ".pq"}
-
-
-def read_file(path: Path, expected: Collection[str] = ()) -> pd.DataFrame:
-    """Read one file. Cells of text files and workbooks arrive as text, exactly as typed."""
-    if is_parquet(path):
-        return _read_parquet(path)
-    if path.suffix.lower() in {".xlsx", ".xlsm"}:
-        return _read_workbook(path, expected)
-    return _under_header(_read_delimited(path), expected, path)
-
-
-def _read_parquet(path: Path) -> pd.DataFrame:
-    try:
-        return _from_memory(pd.read_parquet(path))
-    except (OSError, ValueError) as error:
-        raise ValueError(f"Cannot read '{path}' as Parquet: {error}") from error
-
-
-def _read_delimited(path: Path) -> pd.DataFrame:
-    import duckdb
-
-    try:
-        # Large buffers are the kind that pandas keeps, so the text is not copied.
-        with duckdb.connect(config={"arrow_large_buffer_size": True}) as engine:
-            literal_path = glob.escape(str(path.resolve()))
-            return (
-                engine.sql(_DELIMITED, params={"path": literal_path}).to_arrow_table().to_pandas()
-            )
-    except duckdb.Error as error:
-        cause = str(error).split("Possible")[0].split("The search space")[0]
-        raise ValueError(
-            f"Cannot read '{path}' as a table. Save it as UTF-8 CSV, with one kind of line ending "
-            "and the same number of fields in every row, or as Parquet or xlsx. "
-            f"The reader said: {' '.join(cause.split())}"
-        ) from error
-
-
-def _read_workbook(path: Path, expected: Collection[str]) -> pd.DataFrame:
-    try:
-        sheets = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl"
-        )
-    except (OSError, ValueError, KeyError, zipfile.BadZipFile) as error:
-        raise ValueError(f"Cannot read '{path}' as an xlsx workbook: {error}") from error
-    tables = {name: _under_header(cells, expected, path) for name, cells in sheets.items()}
-    wanted = {fold(name) for name in expected}
-    usable = [
-        name
-        for name, table in tables.items()
-        if len(table) and wanted <= set(map(fold, table.columns))
-    ]
-    if len(usable) > 1:
-        raise ValueError(
-            f"Several sheets of '{path}' could hold the results: {listing(usable)}. Keep one, "
-            "or pass pandas.read_excel(path, sheet_name=...)."
-        )
-    return tables[usable[0]] if usable else max(tables.values(), key=len)
-
-
-def _under_header(cells: pd.DataFrame, expected: Collection[str], path: Path) -> pd.DataFrame:
-    """Drop padding, empty rows and anything above the header, and name the columns."""
-    cells = cells.astype("str").apply(lambda column: column.str.strip())
-    filled = cells.notna() & (cells != "")
-    cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
-    if cells.empty:
-        return cells
-    wanted = {fold(name) for name in expected}
-    top = cells.head(_HEADER_SEARCH_ROWS).fillna("").to_numpy()
-    merit = [(len(wanted & set(map(fold, row))), (row != "").mean() > 0.5) for row in top]
-    start = merit.index(max(merit))
-    header, body = list(cells.iloc[start].dropna()), cells.iloc[start + 1 :]
-    fields = body.notna().sum(axis=1).to_numpy()
-    if len(body) and (fields == len(header) + 1).all() and body.iloc[:, 0].is_unique:
-        header.insert(0, "")  # R's write.table gives its row names no heading
-    if (uneven := fields != len(header)).any():
-        raise ValueError(
-            f"Data row {uneven.argmax() + 1} of '{path}' has {fields[uneven.argmax()]} fields, but "
-            f"the header has {len(header)}. Complete or remove that row, and put quotes around "
-            "any value that contains the separator."
-        )
-    return body.iloc[:, : len(header)].set_axis(header, axis=1).reset_index(drop=True)
-
-
-def _stack(frames: dict[Path, pd.DataFrame]) -> pd.DataFrame:
+def _stack(frames: dict[Path, pd.DataFrame], keys: Collection[str]) -> pd.DataFrame:
     """Join files that have the same columns, in any order and letter case."""
     (first_path, first), *others = frames.items()
+    if not others:
+        return first
     spelling = {fold(name): name for name in first.columns}
-    aligned = [first]
+    aligned = {str(first_path): first}
     for path, frame in others:
         if odd := set(map(fold, frame.columns)) ^ set(spelling):
             raise ValueError(
                 f"'{path}' and '{first_path}' have different columns: {listing(sorted(odd))}. "
                 "Narrow the glob, or give every file the same header."
             )
-        aligned.append(frame.rename(columns=lambda name: spelling[fold(name)]))
-    return pd.concat(aligned, ignore_index=True)
+        aligned[str(path)] = frame.rename(columns=lambda name: spelling[fold(name)])
+    stacked = pd.concat(aligned, names=[SOURCE, None])
+    for name in spelling.keys() & map(fold, keys):
+        _require_one_spelling(stacked[spelling[name]])
+    return stacked
+
+
+def _require_one_spelling(labels: pd.Series) -> None:
+    """``0.1`` and ``0.10`` may be one setting or two versions. A file that has both settles it."""
+    for pair in lookalikes(labels.dropna().unique()):
+        first, second = (labels.index[labels == x].unique(SOURCE) for x in pair)
+        if first.intersection(second).empty:
+            raise ValueError(
+                f"Column '{labels.name}' has '{pair[0]}' in '{first[0]}' and '{pair[1]}' in "
+                f"'{second[0]}'. If they are the same, write them alike. If not, join the files "
+                "into one."
+            )
 
 
 def _from_memory(data: object) -> pd.DataFrame:

@@ -7,15 +7,19 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from bayesbench.base import limits
-from bayesbench.base.arrays import Flags, Floats, Ints, Label
+from bayesbench.base.arrays import Flags, Floats, Ints, Label, truly_differ
 from bayesbench.base.caching import cached_property
 from bayesbench.base.checks import NotApplicableError
 from bayesbench.data.chunks import Chunks, InMemory
 from bayesbench.data.design import Design
+from bayesbench.data.levels import Levels, Spread
 from bayesbench.data.moments import scenario_totals
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.data.statistics import Statistic
 from bayesbench.data.table import Scores
+
+# Scores that agree to this relative size have an offset, which must not set their rounding error.
+_CLOSE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +54,8 @@ class Runs:
     """``kept`` marks the scenarios of the study that remain; rows count among those.
 
     Summaries go through ``chunks``. What needs every row at once uses ``scenario``, ``replicate``
-    and ``values``, which bring a large table's rows into memory.
+    and ``values``, which bring a large table's rows into memory. ``part_spreads`` describes each
+    method's scores before their parts were averaged, and ``removed`` is what `centred` took off.
     """
 
     table: Scores
@@ -60,6 +65,8 @@ class Runs:
     tally: Tally
     chunks: Chunks[Rows]
     counts: Ints
+    part_spreads: tuple[Spread, ...] = ()
+    removed: Floats | float = 0.0
 
     @property
     def design(self) -> Design:
@@ -126,9 +133,48 @@ class Runs:
         return np.asarray(self.summed(lambda rows: rows.values) / self.counts)
 
     @cached_property
-    def binary(self) -> bool:
-        """Whether every score is 0 or 1."""
-        return self.statistic.per_replicate and not self.ever(lambda x: np.abs(x * (1 - x)) > 0)
+    def levels(self) -> Levels | None:
+        """The two values that the scores take, or are averages of, if there are only two."""
+        if not self.statistic.per_replicate:
+            return None
+        spread, parts = Spread.of(self.chunks.then(lambda rows: rows.values)), 1
+        of_parts = sum(self.part_spreads, Spread())
+        if of_parts.levels and (spread.between or spread != of_parts):
+            spread, parts = of_parts, self.table.parts
+        return spread.levels_among(self.table.levels if spread.low == spread.high else None, parts)
+
+    @cached_property
+    def origin(self) -> Floats:
+        """By scenario, what all the scores have in common: the lower level, or a large offset."""
+        size = len(self.scenarios)
+        if self.levels:
+            return np.full(size, self.levels.low)
+
+        def extremes(rows: Rows) -> Floats:
+            ends = np.full((2, size), np.nan)
+            starts = np.flatnonzero(np.diff(rows.scenario, prepend=-1))
+            for end, pick, sign in zip(ends, (np.fmin, np.fmax), (1, -1), strict=True):
+                end[rows.scenario[starts]] = sign * pick.reduce(
+                    pick.reduceat(rows.values, starts), 1
+                )
+            return ends
+
+        low, high = np.fmin.reduce(list(self.chunks.then(extremes))) * [[1], [-1]]
+        close = high - low < _CLOSE * np.abs(low)
+        return (
+            np.where(close & truly_differ(low, high), low, 0.0) if close.any() else np.zeros(size)
+        )
+
+    @property
+    def centred(self) -> "Runs":
+        """The scores less their `origin`, which is exact and changes no difference."""
+        return self.less(self.origin)
+
+    def less(self, origin: Floats) -> "Runs":
+        """Take a value off each scenario's scores."""
+        if not origin.any():
+            return self
+        return replace(self.mapped(lambda x: x.values - origin[x.scenario, None]), removed=origin)
 
     def hidden_variance(self, columns: Sequence[int]) -> Floats:
         """By scenario, the variance per replicate that these columns' values do not show."""
@@ -143,7 +189,7 @@ class Runs:
         chunks = self.chunks.then(
             lambda rows: rows._replace(values=function(rows), deviations=None)
         )
-        return replace(self, chunks=chunks)
+        return replace(self, chunks=chunks, part_spreads=(), removed=0.0)
 
     def with_values(self, values: Floats) -> "Runs":
         """Replace the values of every row, and drop the rows and scenarios that are left empty."""
@@ -167,6 +213,7 @@ class Runs:
             tally=Tally(self.tally.attempted[:, chosen], self.tally.failed[:, chosen]),
             chunks=self.chunks.then(narrowed),
             counts=self.counts[:, chosen],
+            part_spreads=self.part_spreads and tuple(self.part_spreads[j] for j in chosen),
         )
 
     def only(self, keep: Flags) -> "Runs":
@@ -203,3 +250,7 @@ class Runs:
         table = self.table
         first_cell = np.flatnonzero(self.kept)[scenario] * len(table.replicates) + replicate
         return table.name(first_cell * table.parts)
+
+    def row_name(self, row: int) -> str:
+        """The same for the replicate of a row."""
+        return self.name(int(self.scenario[row]), int(self.replicate[row]))

@@ -1,7 +1,7 @@
 """Tables too large for memory: Parquet files read in batches, and Dask DataFrames."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from bayesbench.base import limits
 from bayesbench.base.progress import progress
 from bayesbench.data.chunks import Chunks, OnCluster, OnDisk, Scratch
 from bayesbench.data.columns import column
-from bayesbench.data.read import find_files, is_parquet
+from bayesbench.data.files import find_files, is_parquet, partition_labels
 
 # An encoded row.
 ROW = np.dtype([("method", "i2"), ("cell", "i8"), ("score", "f8")])
@@ -54,7 +54,9 @@ def large_source(data: object) -> Source | None:
         return None  # the ordinary reader names the file and the fault
     if sum(x.num_rows * x.num_columns for x in sizes) <= limits.VALUES_AT_ONCE:
         return None
-    return ParquetSource(paths, sum(x.num_rows for x in sizes))
+    return ParquetSource(
+        {x: partition_labels(x, data) for x in paths}, sum(x.num_rows for x in sizes)
+    )
 
 
 def _own_names(header: pd.DataFrame, columns: Sequence[str] | None) -> list[str]:
@@ -65,23 +67,26 @@ def _own_names(header: pd.DataFrame, columns: Sequence[str] | None) -> list[str]
 
 @dataclass(frozen=True, eq=False)
 class ParquetSource:
-    """Arrow delivers the batches; the encoded rows go to a temporary folder."""
+    """Arrow delivers the batches; the encoded rows go to a temporary folder.
 
-    paths: Sequence[Path]
+    ``files`` gives each file the labels that its path adds to its rows.
+    """
+
+    files: Mapping[Path, Mapping[str, str]]
     rows: int
 
     @property
     def header(self) -> pd.DataFrame:
-        return _header(self.paths[0])
+        return _header(*next(iter(self.files.items())))
 
     def _batches(self, columns: Sequence[str] | None) -> Iterator[pd.DataFrame]:
         from pyarrow import parquet
 
-        for path in self.paths:
-            names = _own_names(_header(path), columns)
+        for path, labels in self.files.items():
+            names = [x for x in _own_names(_header(path, labels), columns) if x not in labels]
             with parquet.ParquetFile(path, read_dictionary=names, pre_buffer=False) as file:
                 for batch in file.iter_batches(limits.BATCH_ROWS, columns=names):
-                    yield batch.to_pandas(ignore_metadata=True)
+                    yield batch.to_pandas(ignore_metadata=True).assign(**labels)
 
     def map(
         self, function: Callable[[pd.DataFrame], Any], columns: Sequence[str] | None
@@ -105,10 +110,10 @@ class ParquetSource:
         return OnDisk([partial(np.fromfile, path, ROW) for path in paths], scratch)
 
 
-def _header(path: Path) -> pd.DataFrame:
+def _header(path: Path, labels: Mapping[str, str]) -> pd.DataFrame:
     from pyarrow import parquet
 
-    return pd.DataFrame(columns=parquet.read_schema(path).names)
+    return pd.DataFrame(columns=list(dict.fromkeys([*parquet.read_schema(path).names, *labels])))
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bayesbench.base import checks
+from bayesbench.base import checks, limits
 from bayesbench.base.arrays import Floats, Ints
-from bayesbench.data.columns import column, numbers
+from bayesbench.data.columns import column, numbers, row_name
 from bayesbench.data.design import Design
 from bayesbench.data.labels import encode
 from bayesbench.data.moments import Moments
@@ -60,6 +60,7 @@ class SummaryTable:
 
 
 def _one_row_each(frame: pd.DataFrame, design: Design) -> tuple[Ints, Scenarios]:
+    checks.whole("The number of scenarios", len(frame), 1, limits.SCENARIOS)
     if not design.scenario:
         rows = np.arange(len(frame))
         return rows, Scenarios.equal(pd.DataFrame({"row": rows + 1}))
@@ -78,7 +79,9 @@ def _finite(frame: pd.DataFrame, name: str, least: float, unused: object = False
     if (bad := ~np.isfinite(values) | (values < least)).any():
         bound = f", {least:g} or more," if np.isfinite(least) else ""
         raise ValueError(
-            f"Column '{name}' needs a finite number{bound} in every row, but data row "
-            f"{bad.argmax() + 1} has {values[bad.argmax()]}. Correct or remove that row."
+            f"Column '{name}' needs a finite number{bound} in every row, but "
+            f"{row_name(frame, int(bad.argmax()))} has {values[bad.argmax()]}. Correct or remove "
+            "that row."
         )
+    limits.require_squarable(values, f"Column '{name}'", lambda row: row_name(frame, row))
     return values

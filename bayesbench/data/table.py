@@ -14,9 +14,10 @@ from bayesbench.base.caching import cached_property
 from bayesbench.base.options import Better
 from bayesbench.data.cells import Cells, Packing, RepeatedKeyError
 from bayesbench.data.chunks import Chunks, InMemory
-from bayesbench.data.columns import column, names, numbers
+from bayesbench.data.columns import column, names, numbers, row_name
 from bayesbench.data.design import Design
 from bayesbench.data.labels import describe, encode, locate
+from bayesbench.data.levels import Levels, Spread
 from bayesbench.data.scenarios import Scenarios, Weights
 from bayesbench.data.statistics import MEAN, Statistic
 
@@ -26,7 +27,9 @@ class Scores(ABC):
     """What a study knows of its table, wherever the rows are.
 
     Scores that were derived from others say which ``statistic`` of them is compared, and may
-    carry a ``caveat``: a sentence that every analysis must print.
+    carry a ``caveat``: a sentence that every analysis must print. They keep the ``study``'s
+    table, of which `bayesbench.estimation.dependence` judges each score column once, in
+    ``dependence``. A saved part of a study remembers the ``study_levels`` of the whole.
     """
 
     design: Design
@@ -36,6 +39,9 @@ class Scores(ABC):
     parts: int
     statistic: Statistic = field(default=MEAN, kw_only=True)
     caveat: str | None = field(default=None, kw_only=True)
+    study: "Scores | None" = field(default=None, kw_only=True)
+    dependence: dict[str, Any] = field(default_factory=dict, kw_only=True)
+    study_levels: Levels | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         share = self.design.test_share
@@ -73,6 +79,11 @@ class Scores(ABC):
     def packing(self) -> Packing:
         """How the keys are packed into cells."""
         return Packing(len(self.scenarios), len(self.replicates), self.parts)
+
+    @cached_property
+    def levels(self) -> Levels | None:
+        """The two values that all the methods' scores take, if there are only two."""
+        return self.study_levels or Spread.of(self.chunks.then(lambda cells: cells.score)).levels
 
     def locate(self, methods: Iterable[Label]) -> list[int]:
         """Find methods by label."""
@@ -114,7 +125,7 @@ class Scores(ABC):
         """Score the same runs by another column, under the same failure policy."""
         policy = self.design.failures.in_other_units()
         table = self.redesigned(score=name, better=better, failures=policy, units=None)
-        return replace(table, statistic=MEAN)
+        return replace(table, statistic=MEAN, study=None, study_levels=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,10 +151,10 @@ class ScoreTable(Scores):
         except RepeatedKeyError as repeat:
             rows = np.flatnonzero((method == repeat.args[0]) & (cell == repeat.args[1]))
             keys = pd.DataFrame({name: column(frame, name) for name in design.keys})
-            shown = ", ".join(str(row + 1) for row in rows[:5]) + (", ..." if len(rows) > 5 else "")
+            shown = " and ".join(row_name(frame, row) for row in rows[:2])
             total = f"; in all, {int(keys.duplicated().sum()):,} repeat an earlier key"
             raise repeated(
-                f"Data rows {shown}", describe(keys.iloc[rows[:1]])[0], total, design
+                f"D{shown[1:]}", describe(keys.iloc[rows[:1]])[0], total, design
             ) from None
         return cls(design, methods, scenarios, replicates, len(parts), frame, cells)
 
@@ -170,7 +181,8 @@ class ScoreTable(Scores):
 
     def scored(self, score: Floats, name: str | None = None, **changes: Any) -> Self:
         """Give the rows new scores; with a ``name``, as a new column that the design points to."""
-        table = replace(self, cells=self.cells._replace(score=score))
+        cells = self.cells._replace(score=score)
+        table = replace(self, cells=cells, study=self.study or self, study_levels=None)
         if name is None:
             return table
         design = replace(self.design, score=name, **changes)
@@ -183,7 +195,9 @@ class ScoreTable(Scores):
             self.cells.cell[chosen], self.cells.score[chosen], np.arange(len(chosen)), ends
         )
         frame = self.frame.iloc[chosen].reset_index(drop=True)
-        return replace(self, methods=tuple(methods), frame=frame, cells=cells)
+        return replace(
+            self, methods=tuple(methods), frame=frame, cells=cells, study=self.study or self
+        )
 
 
 def require_columns(frame: pd.DataFrame, design: Design) -> None:
@@ -219,6 +233,7 @@ def repeated(rows: str, key: str, total: str, design: Design) -> ValueError:
     roles = "scenario= or replicate=" if design.replicate else "replicate= or scenario="
     return ValueError(
         f"{rows} have the same key ({key}){total}. If they are folds or refits of one replicate, "
-        f"name the column that tells them apart in within=. If they are separate runs, add it to "
-        f"{roles}. If they are copies or reruns, keep only one."
+        f"or repeated samples of one question, name the column that tells them apart in within=. "
+        f"Add it to {roles} only if they are independent runs. If they are copies or reruns, keep "
+        "only one."
     )

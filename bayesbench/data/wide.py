@@ -1,23 +1,32 @@
 """Reshape wide layouts into the long table that a study reads."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from bayesbench.base.checks import listing
 from bayesbench.data.columns import column, fold, numbers
 from bayesbench.data.design import Design
+from bayesbench.data.files import find_files
 from bayesbench.data.labels import locate
-from bayesbench.data.read import find_files, read_table
+from bayesbench.data.read import read_table
+
+# R and pandas save row numbers under no heading, which pandas reads back as "Unnamed: 0".
+_NO_HEADING = re.compile(r"|Unnamed: \d+")
+# scikit-learn returns these beside its scores.
+_TIMINGS = {"fit_time", "score_time"}
 
 
 def per_method_sources(data: object) -> Mapping[Any, object] | None:
     """Name the table of each method, if ``data`` is a mapping or several files."""
     if isinstance(data, Mapping):
         return data
-    if isinstance(data, str | os.PathLike):
+    if isinstance(data, str | os.PathLike) and not Path(data).is_dir():
         paths = find_files(data)
     elif isinstance(data, list | tuple):
         paths = [Path(path) for path in data]
@@ -39,56 +48,109 @@ def _method_names(paths: Sequence[Path]) -> list[str]:
     return names
 
 
-def stack_tables(sources: Mapping[Any, object], design: Design) -> pd.DataFrame:
-    """Stack one table per method, with a row per scenario and a column per replicate."""
-    if len(design.replicate) != 1 or design.within:
+def stack_tables(sources: Mapping[Any, object], design: Design) -> tuple[pd.DataFrame, Design]:
+    """Stack one table per method, and name the keys that its layout implies."""
+    frames = {
+        method: read_table(x, design.scenario or ["scenario"]) for method, x in sources.items()
+    }
+    if any(_has(frame, design.score) for frame in frames.values()):
+        long = pd.concat([x.assign(**{design.method: m}) for m, x in frames.items()])
+        return _numbered(long.reset_index(drop=True), design)
+    if len(design.replicate) > 1 or design.within:
         raise ValueError(
             "In one table per method, each column is one replicate: give replicate= a single "
             "name, and no within=."
         )
+    scenario, replicate = design.scenario or ("scenario",), design.replicate or ("replicate",)
     tables = []
-    for method, source in sources.items():
-        frame = read_table(source)
-        if len(design.scenario) == 1 and fold(design.scenario[0]) not in map(fold, frame.columns):
-            frame = _first_column_as(design.scenario[0], frame, source, method)
+    for method, frame in frames.items():
         try:
-            long = _melt(frame, design.scenario, None, design.replicate[0], design.score)
+            if _TIMINGS.issubset(frame.columns):
+                raise ValueError(f"Name the score among {listing(frame.columns)} with score=.")
+            if len(scenario) == 1 and not _has(frame, scenario[0]):
+                frame = _with_scenarios(scenario[0], frame, sources[method])
+            long = _melt(
+                frame, scenario, _other_columns(frame, scenario), replicate[0], design.score
+            )
         except ValueError as error:
             raise ValueError(f"In the table of '{method}': {error}") from error
         tables.append(long.assign(**{design.method: method}))
-    return pd.concat(tables, ignore_index=True)
+    design = replace(design, scenario=scenario, replicate=replicate)
+    return pd.concat(tables, ignore_index=True), design
 
 
-def _first_column_as(
-    name: str, frame: pd.DataFrame, source: object, method: object
-) -> pd.DataFrame:
-    unlabelled = isinstance(source, pd.DataFrame) and source.index.names == [None]
-    if unlabelled and pd.api.types.is_numeric_dtype(frame.iloc[:, 0]):
-        # The first column holds scores, so the scenarios can only be the frame's index.
-        return frame.assign(**{name: pd.DataFrame(source).index})
+def _has(frame: pd.DataFrame, name: str) -> bool:
+    return fold(name) in map(fold, frame.columns)
+
+
+def _with_scenarios(name: str, frame: pd.DataFrame, source: object) -> pd.DataFrame:
+    """Find the scenarios' labels: in the first column or, if that holds scores, in the index."""
+    if _NO_HEADING.fullmatch(str(frame.columns[0])) and _starts_with_labels(frame.iloc[:, 1:]):
+        frame = frame.iloc[:, 1:]
+    if isinstance(source, pd.DataFrame) and source.index.names == [None]:
+        has_index = not source.index.equals(pd.RangeIndex(len(source)))
+        unheaded = _NO_HEADING.fullmatch(str(frame.columns[0]))
+        if not (unheaded or _starts_with_labels(frame, numbered=not has_index)):
+            return frame.assign(**{name: source.index})
     if frame.shape[1] < 2:
-        raise ValueError(f"The table of '{method}' needs a scenario column and score columns.")
+        raise ValueError("It needs a scenario column and score columns.")
     return frame.set_axis([name, *frame.columns[1:]], axis=1)
+
+
+def _starts_with_labels(frame: pd.DataFrame, numbered: bool = True) -> bool:
+    """Whether the first column is text or, if ids may be ``numbered``, looks like them."""
+    if frame.shape[1] < 2:
+        return False
+    try:
+        first = numbers(frame.iloc[:, 0])
+    except ValueError:
+        return True
+    if not numbered or (first % 1).any() or len(set(first)) < len(first):
+        return False
+    # Whole numbers that never repeat are ids if the scores beside them, or its heading, differ.
+    heading, next_heading = (re.sub(r"\d", "", str(x)) for x in frame.columns[:2])
+    named = re.search(r"(?i)(^|[_ ])(id|index)$|^(scenario|data.?set|task)$", heading)
+    fractions = (frame.iloc[:, 1:].apply(pd.to_numeric, errors="coerce") % 1 > 0).any(axis=None)
+    return bool(named or (fractions and heading != next_heading))
 
 
 def stack_columns(
     data: object, design: Design, methods: Sequence[str] | None, others: Sequence[str]
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, Design]:
     """Stack a table with one column per method, carrying the ``others`` columns along."""
-    keys = [*design.scenario, *design.replicate, *design.within, *others]
-    frame = read_table(data, [*keys, *(methods or ())])
-    return _melt(frame, keys, methods, design.method, design.score)
+    keys = [*design.scenario, *design.replicate, *design.within]
+    frame = read_table(data, keys, [*others, *(methods or ())])
+    if methods is None:
+        methods = _other_columns(frame, [*keys, *others])
+        rest = frame[methods]
+        if len(rest) > 2 and len(methods) > 2 and _starts_with_labels(rest):
+            raise ValueError(
+                f"Column '{methods[0]}' looks like labels, not a method's scores. Name it in "
+                "scenario= or replicate=, or list the methods in methods=."
+            )
+    long = _melt(frame, [*keys, *others], methods, design.method, design.score)
+    return (long, design) if keys else _numbered(long, design)
+
+
+def _numbered(long: pd.DataFrame, design: Design) -> tuple[pd.DataFrame, Design]:
+    """Unless there are keys, make each of a method's rows a replicate."""
+    if design.scenario or design.replicate or design.within:
+        return long, design
+    rows = long.groupby(design.method).cumcount() + 1
+    return long.assign(row=rows), replace(design, replicate=("row",))
+
+
+def _other_columns(frame: pd.DataFrame, keys: Sequence[str]) -> list[str]:
+    taken = set(map(fold, keys))
+    return [x for x in frame.columns if fold(x) not in taken and not _NO_HEADING.fullmatch(str(x))]
 
 
 def _melt(
-    frame: pd.DataFrame, keys: Sequence[str], wanted: Sequence[str] | None, into: str, score: str
+    frame: pd.DataFrame, keys: Sequence[str], wanted: Sequence[str], into: str, score: str
 ) -> pd.DataFrame:
-    ids = pd.DataFrame({name: column(frame, name) for name in keys}, index=frame.index)
-    if wanted is None:
-        taken = {"", *map(fold, keys)}  # R saves its row names under an empty heading
-        wanted = [name for name in frame.columns if fold(name) not in taken]
     if not wanted:
         raise ValueError("The table has no columns of scores besides its key columns.")
+    ids = pd.DataFrame({name: column(frame, name) for name in keys}, index=frame.index)
     return pd.concat(
         [ids.assign(**{into: name, score: numbers(column(frame, name))}) for name in wanted],
         ignore_index=True,

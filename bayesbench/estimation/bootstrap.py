@@ -74,9 +74,9 @@ class _Source:
     statistics: dict[Estimand, _Statistic]
 
     @classmethod
-    def of(cls, runs: Runs, shared: bool, statistics: dict[Estimand, _Statistic]) -> "_Source":
+    def of(cls, runs: Runs, statistics: dict[Estimand, _Statistic]) -> "_Source":
         powers = np.hstack([statistic.powers for statistic in statistics.values()])
-        return cls(Resampler.of(runs, powers, shared), statistics)
+        return cls(Resampler.of(runs, powers), statistics)
 
     def resample(
         self, size: int, weights: Floats, rng: Generator
@@ -101,13 +101,12 @@ class _Source:
 
 
 def _sources(contrast: Contrast, runs: Runs) -> list[_Source]:
-    values, scale = runs.values, contrast.scale
+    scale = contrast.scale
+    runs = runs.centred if scale.linear else runs
+    values = runs.values
     if not contrast.design.paired:
         own = (_Statistic.of(runs, values[:, [j]], runs.means[:, [j]], scale) for j in range(2))
-        return [
-            _Source.of(runs, series.seeds.shared, {FIXED: statistic})
-            for series, statistic in zip(contrast.series, own, strict=True)
-        ]
+        return [_Source.of(runs, {FIXED: statistic}) for statistic in own]
     if scale.linear:
         gaps = _Statistic.of(runs, -np.diff(values), contrast.moments.mean[:, None], scale)
     else:
@@ -116,7 +115,7 @@ def _sources(contrast: Contrast, runs: Runs) -> list[_Source]:
     if contrast.has_wins:
         credits, rates = win_credit(contrast.design.sign, runs.rows), contrast.wins.moments.mean
         statistics[WIN_RATE] = _Statistic.of(runs, credits, rates[:, None], DIFFERENCE)
-    return [_Source.of(runs, contrast.seeds.shared, statistics)]
+    return [_Source.of(runs, statistics)]
 
 
 def studentised(contrast: Contrast, resamples: int, rng: Generator) -> dict[Estimand, Procedure]:
@@ -144,7 +143,7 @@ def studentised(contrast: Contrast, resamples: int, rng: Generator) -> dict[Esti
 def _population_pivots(contrast: Contrast, shift: Floats, rng: Generator) -> Floats:
     """Pick scenarios too. One picked twice gets another resample's rows, unless seeds tie them."""
     means, (scenarios, size) = contrast.moments.mean, shift.shape
-    offsets = 0 if contrast.seeds.shared else np.arange(scenarios)[:, None]
+    offsets = 0 if contrast.seeds.evident else np.arange(scenarios)[:, None]
     picks = rng.integers(scenarios, size=(scenarios, size))
     drawn = means[picks] + shift[picks, (np.arange(size) + offsets) % size]
     return np.asarray(

@@ -1,5 +1,6 @@
 """Two methods' scores, turned into the per-scenario contrast that every comparison starts from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,13 +9,14 @@ import numpy as np
 from bayesbench.base.arrays import Flags, Floats, Label, difference
 from bayesbench.base.caching import cached_property
 from bayesbench.data.design import Design
+from bayesbench.data.levels import ZERO_ONE, Levels
 from bayesbench.data.runs import Rows, Runs
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.data.statistics import MEAN, Statistic
 from bayesbench.data.summaries import SummaryTable
 from bayesbench.data.table import Scores
 from bayesbench.estimation.estimand import ESTIMANDS, Estimand
-from bayesbench.estimation.estimate import Estimate, own_means
+from bayesbench.estimation.estimate import Estimate, own_series
 from bayesbench.estimation.outcome import (
     Continuous,
     Outcome,
@@ -44,23 +46,29 @@ class Contrast(Estimate):
     runs: Runs | None
 
     @classmethod
-    def between(
-        cls, runs: Runs, scale: Scale = DIFFERENCE, binary: bool | None = None
-    ) -> "Contrast":
-        """Contrast the two columns of ``runs``; by default, 0/1 scores are recognised."""
-        binary = scale.has_outcomes(runs) if binary is None else binary
+    def of(cls, runs: Runs, scale: Scale = DIFFERENCE) -> "Contrast":
+        """Contrast the two columns of ``runs``, recognising 0/1 outcomes."""
+        return cls.between(runs, scale, scale.levels(runs))
+
+    @classmethod
+    def between(cls, runs: Runs, scale: Scale, levels: Levels | None) -> "Contrast":
+        """The same, as outcomes with these ``levels`` or else as continuous scores."""
         design = runs.design
         outcome: Outcome
         if design.paired:
             form = partial(_paired, scale.rounding)
-            gaps = ReplicateSeries.of(scale.linearised(runs), design.shared_seeds, form, binary)
-            series = [gaps.widened(scale.hidden_variance(runs, [0, 1])).pooled()]
+            gaps = ReplicateSeries.of(scale.linearised(runs), form, bool(levels))
             outcome = Continuous.of(design, "paired t")
-            if binary:
-                outcome = PairedProportions(_paired_counts(runs, gaps, binary=True))
+            if levels:
+                sides = _sides(runs, lambda rows: -np.diff(rows.values) / levels.step)
+                gaps = gaps.as_trials(sides.sum(axis=0) * levels.step**2, levels)
+                higher, lower = sides * gaps.moments.count
+                pairs = PairedCounts(higher, lower, gaps.moments.count, True, levels)
+                outcome = PairedProportions(pairs, levels)
+            series = [gaps.widened(scale.hidden_variance(runs, [0, 1])).pooled()]
         else:
-            series = [own.series[0] for own in own_means(runs, scale)]
-            outcome = UnpairedProportions() if binary else Continuous.of(design, "Welch t")
+            series = own_series(runs, scale, levels)
+            outcome = UnpairedProportions(levels) if levels else Continuous.of(design, "Welch t")
         varies = np.any([x.moments.variance > 0 for x in series], axis=0)
         bias = np.where(varies, -np.diff(scale.bias(runs))[:, 0], 0)
         a, b = runs.methods
@@ -106,19 +114,19 @@ class Contrast(Estimate):
 
     @cached_property
     def wins(self) -> Estimate:
-        """How often ``a`` wins. It follows the contrast's decision on shared seeds."""
+        """How often ``a`` wins."""
         assert self.runs
-        credits, counts = self.runs.mapped(partial(win_credit, self.design.sign)), self.win_counts
-        tied = bool((counts.higher + counts.lower < counts.pairs * (1 - 1e-12)).any())
-        return Estimate.of_wins(credits, self.seeds.shared, tied)
+        credits = self.runs.centred.mapped(partial(win_credit, self.design.sign))
+        wins = Estimate.of_wins(credits, credits.ever(lambda x: x == 0.5))
+        return replace(wins, series=(replace(wins.series[0], seeds=self.seeds),))
 
     @cached_property
     def win_counts(self) -> PairedCounts:
-        """How often ``a`` scored higher, and lower."""
-        if isinstance(counts := self.outcome.counts(self.series), PairedCounts):
-            return counts
+        """How often ``a`` scored higher, and lower, at the effective number of replicates."""
         assert self.runs
-        return _paired_counts(self.runs, self.series[0], binary=False)
+        sides, pairs = _sides(self.runs.centred, _signs), self.wins.moments.count
+        can_tie = self.outcome.binary or bool((sides.sum(axis=0) < 1 - 1e-12).any())
+        return PairedCounts(sides[0] * pairs, sides[1] * pairs, pairs, can_tie, ZERO_ONE)
 
     @cached_property
     def correlation(self) -> float:
@@ -143,7 +151,7 @@ class Contrast(Estimate):
     def only(self, keep: Flags) -> "Contrast":
         """Keep some of the scenarios."""
         if self.runs:
-            return Contrast.between(self.runs.only(keep), self.scale, self.outcome.binary)
+            return Contrast.between(self.runs.only(keep), self.scale, self.outcome.levels)
         series, scenarios = (ReplicateSeries(self.moments.take(keep)),), self.scenarios.subset(keep)
         return replace(self, series=series, scenarios=scenarios, bias=self.bias[keep])
 
@@ -155,7 +163,7 @@ class Contrast(Estimate):
         if self.constant:
             mean = np.full(len(mean), self.weights @ mean)
         if replicates and self.runs:
-            rows = self.runs.scenario, difference(*self.runs.values.T)
+            rows = self.runs.scenario, difference(*self.runs.centred.values.T)
         return ModelData(
             moments=replace(self.moments, mean=mean),
             fixed=self.variances(self.weights),
@@ -175,16 +183,11 @@ def _paired(rounding: float, rows: Rows) -> tuple[Floats, Floats]:
     return difference(a, b), np.abs(a) + np.abs(b) + rounding
 
 
-def _paired_counts(runs: Runs, gaps: ReplicateSeries, binary: bool) -> PairedCounts:
-    """How often the first method scored higher and lower, at the effective number of replicates.
-
-    Fractional ``binary`` scores, such as shared credits, count by the size of their difference.
-    """
-    gap = (lambda rows: -np.diff(rows.values)) if binary else _signs
-    counts = runs.summed(lambda rows: np.maximum(gap(rows) * [1, -1], 0))
-    pairs, rows = gaps.moments.count, runs.counts[:, 0]
-    higher, lower = counts.T * (pairs / rows)
-    return PairedCounts(higher, lower, pairs, can_tie=binary or bool(counts.sum() < rows.sum()))
+def _sides(runs: Runs, gap: Callable[[Rows], Floats]) -> Floats:
+    """Two rows: by scenario, the means of a column's positive part and of its negative part."""
+    return np.asarray(
+        runs.summed(lambda rows: np.maximum(gap(rows) * [1, -1], 0)).T / runs.counts.T
+    )
 
 
 def _signs(rows: Rows) -> Floats:

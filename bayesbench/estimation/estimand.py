@@ -28,6 +28,8 @@ class Estimand:
         Whether it averages wins on single data sets, rather than the contrast.
     meaning, subject
         Templates for the line under a table, and for the sentence of a methods paragraph.
+    sense
+        In what sense a verdict on it calls a method better.
     """
 
     name: str
@@ -37,6 +39,7 @@ class Estimand:
     needs_replicates: bool = True
     predicts: bool = False
     of_wins: bool = False
+    sense: str = "on average"
 
     @property
     def generalises(self) -> bool:
@@ -54,6 +57,8 @@ class Estimand:
 
     def scope(self, scenarios: Scenarios) -> str:
         """Where a claim about it holds."""
+        if self.predicts:
+            return "like these"
         if self.generalises:
             return "in the population of scenarios"
         return "over these scenarios" if len(scenarios) > 1 else "in this scenario"
@@ -79,11 +84,13 @@ NEW_SCENARIO = Estimand(
     subject="The prediction for one more such scenario",
     across_scenarios=means.prediction_t,
     predicts=True,
+    sense="in one more scenario",
 )
 WIN_RATE = Estimand(
     "win_rate",
     meaning="The chance that {a} wins on one data set; a tie counts half. Monte Carlo error only.",
     subject="The chance that {a} wins on one data set, ties counting half,",
     of_wins=True,
+    sense="by its share of wins",
 )
 ESTIMANDS = {x.name: x for x in (FIXED, POPULATION, NEW_SCENARIO, WIN_RATE)}

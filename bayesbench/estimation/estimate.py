@@ -1,6 +1,6 @@
 """A weighted mean over scenarios: a method's own, a contrast, or a frequency of wins."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -8,13 +8,14 @@ from bayesbench.base.arrays import ROUNDING, Flags, Floats, difference
 from bayesbench.base.caching import cached_property
 from bayesbench.classical.interval import Procedure, satterthwaite
 from bayesbench.classical.variances import SamplingVariance
+from bayesbench.data.levels import Levels
 from bayesbench.data.moments import Moments
 from bayesbench.data.runs import Runs
 from bayesbench.data.scenarios import Scenarios
+from bayesbench.estimation.dependence import Seeds
 from bayesbench.estimation.estimand import Estimand
 from bayesbench.estimation.outcome import Continuous, Outcome, Proportion, WinCredit
 from bayesbench.estimation.scale import DIFFERENCE, Scale
-from bayesbench.estimation.seeds import SeedSharing
 from bayesbench.estimation.series import ReplicateSeries, sharing_variances
 
 
@@ -23,7 +24,8 @@ class Estimate:
     """One series of replicates, or the difference of two unpaired ones, on a working scale.
 
     Every classical interval for an average comes from `procedure`. ``bias`` is the small-sample
-    bias of each scenario's mean, which only a nonlinear scale has.
+    bias of each scenario's mean, which only a nonlinear scale has. ``origin`` was taken off the
+    scores before they became a series.
     """
 
     series: tuple[ReplicateSeries, ...]
@@ -31,6 +33,7 @@ class Estimate:
     outcome: Outcome
     scale: Scale
     bias: Floats
+    origin: Floats | float = field(default=0.0, kw_only=True)
 
     @classmethod
     def of_series(cls, series: ReplicateSeries, runs: Runs, outcome: Outcome) -> "Estimate":
@@ -39,10 +42,10 @@ class Estimate:
         return cls((series.pooled(),), runs.scenarios, outcome, DIFFERENCE, unbiased)
 
     @classmethod
-    def of_wins(cls, credits: Runs, shared: bool | None, fractional: bool) -> "Estimate":
+    def of_wins(cls, credits: Runs, fractional: bool) -> "Estimate":
         """A frequency of wins, from one credit per data set."""
-        series = ReplicateSeries.of(credits, shared, events=True)
-        return cls.of_series(series, credits, WinCredit(fractional))
+        series = ReplicateSeries.of(credits, events=True)
+        return cls.of_series(series, credits, WinCredit(fractional=fractional))
 
     @property
     def weights(self) -> Floats:
@@ -53,7 +56,7 @@ class Estimate:
     def moments(self) -> Moments:
         """By scenario; Welch's, for two series."""
         if len(self.series) == 1:
-            return self.series[0].moments
+            return replace(self.series[0].moments, mean=self.series[0].moments.mean + self.origin)
         a, b = (x.moments for x in self.series)
         count = 2 / (1 / a.count + 1 / b.count)
         df = satterthwaite([a.error, b.error], [a.df, b.df])
@@ -67,9 +70,9 @@ class Estimate:
         return bool(self.moments.df.any())
 
     @property
-    def seeds(self) -> SeedSharing:
+    def seeds(self) -> Seeds:
         """Whether the scenarios' errors are treated as correlated."""
-        return SeedSharing.in_any(x.seeds for x in self.series)
+        return self.series[0].seeds
 
     @cached_property
     def covariance(self) -> float:
@@ -80,8 +83,8 @@ class Estimate:
     def homogeneous(self) -> bool:
         """Whether all scenario means are equal, up to rounding."""
         mean = self.moments.mean
-        size = np.abs(mean).max() + np.sqrt(self.moments.variance.max()) + self.scale.rounding
-        size += max(x.magnitude for x in self.series)
+        size = np.sqrt(self.moments.variance.max()) + self.scale.rounding
+        size += max(x.magnitude + np.abs(x.moments.mean).max() for x in self.series)
         return bool(np.ptp(mean) <= ROUNDING * size)
 
     @property
@@ -93,6 +96,14 @@ class Estimate:
     def flat_scenarios(self) -> Flags:
         """Scenarios whose replicates all give the same value."""
         return np.asarray((self.moments.variance == 0) & (self.moments.df > 0))
+
+    def require_use_for_weights(self) -> None:
+        """Refuse weights that no row would use."""
+        if not (self.replicated or self.scenarios.equally_weighted):
+            raise ValueError(
+                "With one score per scenario, only the population can be estimated, and it weighs "
+                "scenarios equally. Leave weights= out, or name the replicates with replicate=."
+            )
 
     def variances(self, weights: Floats) -> tuple[SamplingVariance, ...]:
         """Of each series' weighted average."""
@@ -114,9 +125,13 @@ class Estimate:
         no_spread = self.homogeneous or (self.outcome.binary and not self.replicated)
         if estimand.across_scenarios is None or no_spread:
             return self.average(weights)
-        common = [(x.covariance(), x.variance(weights).df) for x in self.series if x.seeds.shared]
+        common = [(x.covariance(), x.variance(weights).df) for x in self.series if x.covariance()]
         t = estimand.across_scenarios(self.moments.mean, common)
-        return replace(t, bias=float(self.bias.mean()), bounds=self.outcome.bounds)
+        across = replace(t, bias=float(self.bias.mean()), bounds=self.outcome.bounds)
+        if not (self.seeds.allowed_for and self.replicated):
+            return across
+        # Few seeds may hide the error that scenarios share, which `average` allows for.
+        return max(across, self.average(weights), key=lambda x: x(0.95).upper - x(0.95).lower)
 
     def by_scenario(self, level: float) -> tuple[dict[str, Floats], str]:
         """Each scenario's own estimate, SE and limits, and the name of the interval."""
@@ -125,17 +140,22 @@ class Estimate:
         return {"estimate": moments.mean, "se": moments.se, "lower": lower, "upper": upper}, name
 
 
+def own_series(runs: Runs, scale: Scale, levels: Levels | None) -> list[ReplicateSeries]:
+    """Each method's own scores on the working scale; 0/1 outcomes, if they have ``levels``."""
+    series, size = [], len(runs.scenarios)
+    linearised = runs.less(np.full(size, levels.low)) if levels else scale.linearised(runs)
+    for j in range(len(runs.methods)):
+        own = ReplicateSeries.of(linearised.select([j]), events=bool(levels))
+        own = own.as_trials(own.moments.mean * levels.step, levels) if levels else own
+        series.append(own.widened(scale.hidden_variance(runs, [j])))
+    return sharing_variances(series)
+
+
 def own_means(runs: Runs, scale: Scale) -> list[Estimate]:
     """Each method's own mean."""
-    linearised, binary = scale.linearised(runs), scale.has_outcomes(runs)
-    series = [
-        ReplicateSeries.of(linearised.select([j]), runs.design.shared_seeds, events=binary).widened(
-            scale.hidden_variance(runs, [j])
-        )
-        for j in range(len(runs.methods))
-    ]
-    outcome = Proportion() if binary else Continuous.of(runs.design, "t")
+    levels, origin = scale.levels(runs), scale.origin(runs)
+    outcome = Proportion(levels) if levels else Continuous.of(runs.design, "t")
     return [
-        Estimate((own,), runs.scenarios, outcome, scale, bias)
-        for own, bias in zip(sharing_variances(series), scale.bias(runs).T, strict=True)
+        Estimate((own,), runs.scenarios, outcome, scale, bias, origin=origin)
+        for own, bias in zip(own_series(runs, scale, levels), scale.bias(runs).T, strict=True)
     ]

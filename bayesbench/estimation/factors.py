@@ -11,6 +11,7 @@ from bayesbench.base import checks
 from bayesbench.base.arrays import Floats
 from bayesbench.base.caching import cached_property
 from bayesbench.data.columns import column, numbers
+from bayesbench.data.labels import locate, lookalikes
 from bayesbench.estimation.contrast import Contrast
 
 if TYPE_CHECKING:
@@ -91,10 +92,7 @@ class Factors:
                 f"This release codes '{self.formula}' otherwise than the one that saved the "
                 "result. Fit it again to predict."
             )
-        given = {}
-        for name, own in self.settings.items():
-            read = numbers if pd.api.types.is_numeric_dtype(own) else _text
-            given[name] = read(column(settings, name))
+        given = {name: _like(own, column(settings, name)) for name, own in self.settings.items()}
         if not np.isfinite(matrix := coding.at(pd.DataFrame(given))).all():
             raise ValueError(
                 "A term is not finite at these settings. Check them against the formula."
@@ -118,14 +116,27 @@ def factor_values(contrast: Contrast, name: str) -> pd.Series:
 
 
 def _typed(values: pd.Series) -> pd.Series:
-    """Numbers where every value is one, and text otherwise."""
+    """Ordered categories as they are, numbers where each value is its own, and text otherwise."""
     if values.isna().any():
         raise ValueError(f"Factor '{values.name}' is missing for some scenarios. Fill it in.")
+    if isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered:
+        return values.cat.remove_unused_categories()
     with contextlib.suppress(ValueError):
-        if np.isfinite(parsed := numbers(values)).all():
+        if np.isfinite(parsed := numbers(values)).all() and not any(lookalikes(values.unique())):
             return pd.Series(parsed)
-    return _text(values)
-
-
-def _text(values: pd.Series) -> pd.Series:
     return values.astype(str).astype(object).reset_index(drop=True)
+
+
+def _like(own: pd.Series, given: pd.Series) -> pd.Series:
+    """Read new values of a factor as the fit read its ``own``."""
+    if pd.api.types.is_numeric_dtype(own):
+        return pd.Series(numbers(given))
+    levels, read = own.unique().tolist(), []
+    for value in given:
+        try:
+            read.append(levels[locate([value], levels, f"level of {own.name}")[0]])
+        except ValueError:
+            if isinstance(own.dtype, pd.CategoricalDtype):
+                raise
+            read.append(str(value))  # a comparison such as kind == 'a' can take any text
+    return pd.Series(read, dtype=own.dtype)

@@ -7,7 +7,7 @@ from bayesbench.base.arrays import Floats
 from bayesbench.base.caching import cached_property
 from bayesbench.classical.interval import Procedure
 from bayesbench.estimation.contrast import Contrast
-from bayesbench.estimation.estimand import FIXED, Estimand
+from bayesbench.estimation.estimand import ESTIMANDS, FIXED, Estimand
 from bayesbench.estimation.factors import Factors
 from bayesbench.estimation.options import CompareOptions
 from bayesbench.estimation.record import Record
@@ -42,6 +42,11 @@ class Fit(Record):
     def pair(self) -> str:
         """``a vs b``."""
         return f"{self.contrast.a} vs {self.contrast.b}"
+
+    @property
+    def target(self) -> Estimand:
+        """The estimand that leads the text."""
+        return ESTIMANDS[self.options.target] if self.options.target else self.contrast.estimands[0]
 
     @cached_property
     def model_data(self) -> ModelData:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from bayesbench.base import checks, limits
 from bayesbench.base.checks import NotApplicableError
-from bayesbench.base.options import SamplerName
+from bayesbench.base.options import SamplerName, Target
 from bayesbench.data.runs import Runs
 from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.scale import DIFFERENCE, Scale
@@ -17,6 +17,7 @@ from bayesbench.models.spec import Model, Sampling
 class CompareOptions:
     """The keyword arguments of `Study.compare`, with the seed and model filled in."""
 
+    target: Target | None = None
     margin: float | None = None
     scale: Scale = DIFFERENCE
     factors: str | None = None
@@ -29,6 +30,8 @@ class CompareOptions:
     def __post_init__(self) -> None:
         if self.margin is not None:
             checks.positive("margin", self.margin)
+        if self.target is not None:
+            checks.one_of("target", self.target, Target)
         checks.one_of("sampler", self.sampler, SamplerName)
         checks.whole("draws", self.draws, 50, limits.DRAWS)
         checks.whole("chains", self.chains, 1, limits.CHAINS)
@@ -51,14 +54,14 @@ class CompareOptions:
 
     def contrast(self, runs: Runs) -> Contrast:
         """Contrast two methods on the requested scale, under the requested likelihood."""
-        outcomes = self.scale.has_outcomes(runs)
-        likelihood = self.likelihood(outcomes)
-        if likelihood.of_outcomes and not outcomes:
+        levels = self.scale.levels(runs)
+        likelihood = self.likelihood(bool(levels))
+        if likelihood.of_outcomes and not levels:
             raise NotApplicableError(
-                f"likelihood='{likelihood.name}' needs scale='difference' and scores that are "
-                "all 0 or 1. Use likelihood='auto'."
+                f"likelihood='{likelihood.name}' needs scale='difference' and scores that "
+                "take two values, such as 0 and 1. Use likelihood='auto'."
             )
-        return Contrast.between(runs, self.scale, likelihood.of_outcomes)
+        return Contrast.between(runs, self.scale, levels if likelihood.of_outcomes else None)
 
     def require_support(self, contrast: Contrast) -> None:
         """Refuse options that this design cannot answer."""
@@ -67,6 +70,11 @@ class CompareOptions:
             raise NotApplicableError(
                 "One scenario with one replicate has no uncertainty to estimate. Run more "
                 "replicates, or check replicate=, scenario= and the failure policy."
+            )
+        if self.target not in (None, *(possible := [x.name for x in contrast.estimands])):
+            raise NotApplicableError(
+                f"This design cannot answer target='{self.target}'. It has "
+                f"{checks.listing(possible)}."
             )
         if scenarios == 1 and self.model.tau:
             raise NotApplicableError(

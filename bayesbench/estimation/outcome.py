@@ -4,9 +4,8 @@ A new interval is a formula in `bayesbench.classical` and a type here.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import ClassVar
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from bayesbench.base.arrays import Floats
 from bayesbench.classical import means, proportions
 from bayesbench.classical.interval import UNBOUNDED, Bounds, Interval, Procedure, t_limits
 from bayesbench.data.design import Design
+from bayesbench.data.levels import ZERO_ONE, Levels
 from bayesbench.data.moments import Moments
 from bayesbench.estimation.series import ReplicateSeries
 from bayesbench.models.counts import Binomial, Counts, PairedCounts, SeparateCounts
@@ -28,14 +28,21 @@ class Outcome:
 
     Attributes
     ----------
-    bounds
-        The least and the most that its mean can be.
-    binary
-        Whether the scores behind it are 0/1, so that one of them still has a known variance.
+    levels
+        The two values of the scores behind it, if they are 0/1 outcomes on some scale.
     """
 
-    bounds: ClassVar[Bounds] = UNBOUNDED
-    binary: ClassVar[bool] = False
+    levels: Levels | None = None
+
+    @property
+    def binary(self) -> bool:
+        """Whether the scores are 0/1 outcomes, so that one of them still has a known variance."""
+        return self.levels is not None
+
+    @property
+    def bounds(self) -> Bounds:
+        """The least and the most that its mean can be; here, as a difference."""
+        return (-self.levels.step, self.levels.step) if self.levels else UNBOUNDED
 
     def average(self, series: Series, weights: Floats, estimate: float, bias: float) -> Procedure:
         """The interval for the weighted average over exactly these scenarios."""
@@ -50,7 +57,7 @@ class Outcome:
 
         Rare events leave many variances of 0/1 scores at 0. Half an event keeps them honest.
         """
-        return 0.5 / (count + 1) if self.binary else np.zeros(len(count))
+        return 0.5 * self.levels.step**2 / (count + 1) if self.levels else np.zeros(len(count))
 
     def counts(self, series: Series) -> Counts | None:
         """The outcomes of a contrast of 0/1 scores, for the model of counts."""
@@ -77,8 +84,8 @@ class Continuous(Outcome):
             independent=not any(x.moments.borrowed.all() for x in series),
         )
         name = "normal" if np.isinf(t.df) else t.name
-        by_seed = any(x.seeds.shared for x in series)
-        return replace(t, name=f"{name}, by seed" if by_seed else name, bias=bias)
+        unit = ", by seed" if series[0].seeds.allowed_for else ""
+        return replace(t, name=name + (", by group" if series[0].grouped else unit), bias=bias)
 
     def by_scenario(self, series: Series, moments: Moments, level: float) -> ScenarioLimits:
         lower, upper = t_limits(moments.mean, moments.se, np.maximum(moments.df, 1), level)
@@ -87,55 +94,65 @@ class Continuous(Outcome):
 
 @dataclass(frozen=True)
 class Proportion(Outcome):
-    """One method's 0/1 scores: Wilson's interval."""
+    """One method's 0/1 scores, less the lower level: Wilson's interval."""
 
-    bounds = (0.0, 1.0)
-    binary = True
+    levels: Levels = ZERO_ONE
+
+    @property
+    def bounds(self) -> Bounds:
+        return self.levels.low, self.levels.high
 
     def average(self, series: Series, weights: Floats, estimate: float, bias: float) -> Procedure:
-        return _wilson(series[0], weights)
+        wilson = _wilson(series[0], weights, self.levels)
+        return partial(_rescaled, wilson, self.bounds, _own_se(series, weights))
 
     def by_scenario(self, series: Series, moments: Moments, level: float) -> ScenarioLimits:
-        return *proportions.wilson_limits(moments.mean, moments.count, level), "Wilson"
+        low, step = self.levels.low, self.levels.step
+        lower, upper = proportions.wilson_limits((moments.mean - low) / step, moments.count, level)
+        return low + step * lower, low + step * upper, "Wilson"
 
 
 @dataclass(frozen=True)
 class WinCredit(Proportion):
     """Credits for winning: Wilson's interval, at the credits' own SE if they are not binomial."""
 
-    fractional: bool
+    fractional: bool = field(kw_only=True)
 
     def average(self, series: Series, weights: Floats, estimate: float, bias: float) -> Procedure:
         (credits,), share = series, float(np.clip(estimate, 0, 1))
-        trials = credits.nominal_trials(weights)
-        if self.fractional or credits.seeds.shared:
-            variance = credits.variance(weights)
-            se = variance.value**0.5
-            return partial(proportions.credit_wilson, share, se, trials / variance.inflation)
-        return partial(proportions.wilson, share * trials, trials)
+        trials, variance = credits.nominal_trials(weights), credits.variance(weights)
+        if not (self.fractional or variance.clustered):
+            return partial(proportions.wilson, share * trials, trials)
+        se, binomial = variance.value**0.5, share * (1 - share)
+        if se and binomial:
+            implied = binomial / (se * variance.caution) ** 2
+            trials = implied if self.fractional else min(implied, trials)
+        else:
+            trials /= variance.inflation
+        return partial(proportions.credit_wilson, share, se, trials)
 
 
 @dataclass(frozen=True)
 class PairedProportions(Outcome):
     """Differences of 0/1 scores on the same data sets: Tango's interval."""
 
-    bounds = (-1.0, 1.0)
-    binary = True
-
     pairs: PairedCounts
+    levels: Levels = ZERO_ONE
 
     def average(self, series: Series, weights: Floats, estimate: float, bias: float) -> Procedure:
-        (differences,), (up, down) = series, self.pairs.shares(weights)
-        if not differences.moments.df.any():  # the scenarios are the pairs, so the plain SE applies
-            return partial(proportions.tango, up * len(weights), down * len(weights), len(weights))
-        pairs = differences.effective_trials(weights, up + down - estimate**2)
-        se = float(np.sqrt(differences.variance(weights).value))
-        return partial(_tango, up * pairs, down * pairs, pairs, se)
+        (differences,), (up, down), step = series, self.pairs.shares(weights), self.levels.step
+        if differences.moments.df.any():
+            pairs = differences.effective_trials(weights, (up + down) * step**2 - estimate**2)
+            se = float(np.sqrt(differences.variance(weights).value))
+        else:  # the scenarios are the pairs, so the plain SE applies
+            pairs, se = differences.nominal_trials(weights), None
+        tango = partial(proportions.tango, up * pairs, down * pairs, pairs)
+        return partial(_rescaled, tango, (0, step), se)
 
     def by_scenario(self, series: Series, moments: Moments, level: float) -> ScenarioLimits:
         tango = cache(partial(proportions.tango, level=level))  # the same counts recur
         intervals = map(tango, self.pairs.higher, self.pairs.lower, self.pairs.pairs)
-        lower, upper = np.array([(x.lower, x.upper) for x in intervals]).T
+        lower, upper = self.levels.step * np.array([(x.lower, x.upper) for x in intervals]).T
         return lower, upper, "Tango"
 
     def counts(self, series: Series) -> Counts:
@@ -146,22 +163,23 @@ class PairedProportions(Outcome):
 class UnpairedProportions(Outcome):
     """The difference of two methods' rates on unrelated data sets: Newcombe's interval."""
 
-    bounds = (-1.0, 1.0)
-    binary = True
+    levels: Levels = ZERO_ONE
 
     def average(self, series: Series, weights: Floats, estimate: float, bias: float) -> Procedure:
-        return partial(_newcombe, _wilson(series[0], weights), _wilson(series[1], weights))
+        a, b = (_wilson(x, weights, self.levels) for x in series)
+        newcombe = partial(_newcombe, a, b)
+        return partial(_rescaled, newcombe, (0, self.levels.step), _own_se(series, weights))
 
     def by_scenario(self, series: Series, moments: Moments, level: float) -> ScenarioLimits:
-        a, b = (
-            (x.moments.mean, *proportions.wilson_limits(x.moments.mean, x.moments.count, level))
-            for x in series
-        )
-        return *proportions.newcombe_limits(a, b), "Newcombe"
+        rates = [(x.moments.mean / self.levels.step, x.moments.count) for x in series]
+        a, b = ((rate, *proportions.wilson_limits(rate, count, level)) for rate, count in rates)
+        lower, upper = self.levels.step * np.array(proportions.newcombe_limits(a, b))
+        return lower, upper, "Newcombe"
 
     def counts(self, series: Series) -> Counts:
-        a, b = (Binomial(x.moments.mean * x.moments.count, x.moments.count) for x in series)
-        return SeparateCounts(a, b)
+        moments, step = [x.moments for x in series], self.levels.step
+        a, b = (Binomial(x.mean / step * x.count, x.count) for x in moments)
+        return SeparateCounts(a, b, self.levels)
 
 
 def least_relative_variance(count: Floats, first_rate: Floats, second_rate: Floats) -> Floats:
@@ -172,14 +190,24 @@ def least_relative_variance(count: Floats, first_rate: Floats, second_rate: Floa
     return np.where(count > 1, 2 / (len(count) * (count + 2) * first_rate * second_rate), 0)
 
 
-def _wilson(series: ReplicateSeries, weights: Floats) -> Procedure:
-    share = float(np.clip(weights @ series.moments.mean, 0, 1))
-    trials = series.effective_trials(weights, share * (1 - share))
+def _wilson(series: ReplicateSeries, weights: Floats, levels: Levels) -> Procedure:
+    share = float(np.clip(weights @ series.moments.mean / levels.step, 0, 1))
+    trials = series.effective_trials(weights, share * (1 - share) * levels.step**2)
     return partial(proportions.wilson, share * trials, trials)
 
 
-def _tango(higher: float, lower: float, pairs: float, se: float, level: float) -> Interval:
-    return replace(proportions.tango(higher, lower, pairs, level), se=se)
+def _own_se(series: Series, weights: Floats) -> float | None:
+    """The replicates' own SE, wherever they are not simple trials."""
+    variances = [x.variance(weights) for x in series]
+    simple = all(np.all(x.worth == 1) for x in series) and not any(x.clustered for x in variances)
+    return None if simple else float(np.sqrt(sum(x.value for x in variances))) or None
+
+
+def _rescaled(procedure: Procedure, ends: Bounds, se: float | None, level: float) -> Interval:
+    """Move an interval from 0 and 1 to these ``ends``, and give it any ``se`` that is known."""
+    unit, (low, high) = procedure(level), ends
+    moved = {x: low + (high - low) * getattr(unit, x) for x in ("estimate", "lower", "upper")}
+    return replace(unit, **moved, se=(high - low) * unit.se if se is None else se)
 
 
 def _newcombe(a: Procedure, b: Procedure, level: float) -> Interval:

@@ -11,6 +11,7 @@ from bayesbench.base.arrays import Floats, Ints
 from bayesbench.base.caching import cached_property
 from bayesbench.base.progress import progress
 from bayesbench.data.runs import Runs
+from bayesbench.estimation.dependence import dependence_of
 
 _BATCH_NUMBERS = 4_000_000
 # Counting in blocks that fit the processor's cache is several times faster.
@@ -54,10 +55,13 @@ class Resampler:
     shared: bool
 
     @classmethod
-    def of(cls, runs: Runs, values: Floats, shared: bool) -> "Resampler":
+    def of(cls, runs: Runs, values: Floats) -> "Resampler":
         """Take the rows in which ``values`` (a column per quantity) are present."""
         rows = ~np.isnan(values[:, 0])
-        seed = runs.replicate[rows]
+        seed, dependence = runs.replicate[rows], dependence_of(runs.table, len(runs.scenarios))
+        if dependence.group is not None:
+            seed = dependence.groups(runs.table)[seed]
+        shared = dependence.seeds.evident
         seed = np.unique(seed, return_inverse=True)[1] if shared else seed
         return cls(np.ascontiguousarray(values[rows]), runs.scenario[rows], seed, shared)
 

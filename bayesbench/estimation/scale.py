@@ -13,6 +13,7 @@ import numpy as np
 from bayesbench.base import checks
 from bayesbench.base.arrays import Flags, Floats
 from bayesbench.base.checks import NotApplicableError
+from bayesbench.data.levels import Levels
 from bayesbench.data.runs import Runs
 from bayesbench.estimation.outcome import least_relative_variance
 from bayesbench.estimation.tables import Row
@@ -66,9 +67,13 @@ class Scale:
         outside="not finite",
     )
 
-    def has_outcomes(self, runs: Runs) -> bool:
-        """Whether the scores are 0/1 outcomes, and still are on this scale."""
-        return self.linear and runs.binary
+    def levels(self, runs: Runs) -> Levels | None:
+        """The two values of scores that are 0/1 outcomes, and still are on this scale."""
+        return runs.levels if self.linear else None
+
+    def origin(self, runs: Runs) -> Floats:
+        """What `linearised` takes off every score of a scenario."""
+        return runs.origin if self.linear else np.zeros(len(runs.scenarios))
 
     def link(self, mean: Any) -> Any:
         """From a mean score to the working scale."""
@@ -133,10 +138,11 @@ class Scale:
     def linearised(self, runs: Runs) -> Runs:
         r"""Per-replicate values, :math:`g(\bar x)` plus each score's influence.
 
-        Their scenario means are the linked means, and their variance is the delta method's.
+        Their scenario means are the linked means less `origin`, and their variance is the delta
+        method's.
         """
         if self.linear:
-            return runs
+            return runs.centred
         means = runs.means
         for method, outside in zip(runs.methods, self.outside(means).T, strict=True):
             if outside.any():
@@ -211,10 +217,11 @@ class Ratio(Scale):
         return np.asarray(-squares / (2 * runs.counts * np.maximum(runs.counts - 1, 1)))
 
     def hidden_variance(self, runs: Runs, columns: Sequence[int]) -> Floats:
-        if not runs.binary:
+        if not runs.levels:
             return runs.hidden_variance(columns)
         count = runs.counts[:, columns[0]].astype(float)
-        return least_relative_variance(count, runs.means[:, columns[0]], runs.means[:, columns[-1]])
+        first, second = (runs.means[:, columns[k]] / runs.levels.step for k in (0, -1))
+        return least_relative_variance(count, first, second)
 
     def distance(self, size: float) -> float:
         return float(np.log1p(size))

@@ -1,21 +1,27 @@
 """One value per replicate, reduced by scenario, with the dependence that its design implies."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from bayesbench.base.arrays import Floats, Ints, difference
+from bayesbench.base.arrays import ROUNDING, Floats, Ints, difference
 from bayesbench.classical import variances
+from bayesbench.classical.dependence import eased_df, group_errors
 from bayesbench.classical.residuals import Residuals, Standardised
 from bayesbench.classical.variances import SamplingVariance
+from bayesbench.data.chunks import InMemory
+from bayesbench.data.levels import Levels
 from bayesbench.data.moments import Moments, Sums
 from bayesbench.data.runs import Rows, Runs
-from bayesbench.estimation.seeds import SeedSharing
+from bayesbench.estimation.dependence import Seeds, dependence_of
 
 # A rate's variance rests on about this many events before seeds can show their correlation.
 _FEW_EVENTS = 3
+# A score's last digit is only as fine as its offset allows; this is that, in units of ROUNDING.
+_GRAIN = float(np.finfo(float).eps) / 2 / ROUNDING
 # Gives each row's value, and the size of the scores behind it.
 Form = Callable[[Rows], tuple[Floats, Floats]]
 
@@ -40,23 +46,24 @@ class ReplicateSeries:
         own variance.
     magnitude
         The size of the scores behind the values, which sets their rounding error.
+    worth
+        By scenario, the independent trials that one replicate counts as. It is below 1 if they
+        are ``grouped``, and above if each is an average of 0/1 outcomes.
     """
 
     moments: Moments
     residuals: Residuals | None = None
-    seeds: SeedSharing = field(default_factory=SeedSharing)
+    seeds: Seeds = Seeds.SEPARATE
     events: bool = False
     magnitude: float = 0.0
+    grouped: bool = False
+    worth: Floats | float = 1.0
 
     @classmethod
-    def of(
-        cls, runs: Runs, shared: bool | None, form: Form | None = None, events: bool = False
-    ) -> "ReplicateSeries":
-        """Reduce one value for each row, skipping NaN: the first column, or ``form``'s.
-
-        With ``shared=None``, the data decide whether scenarios share seeds.
-        """
+    def of(cls, runs: Runs, form: Form | None = None, events: bool = False) -> "ReplicateSeries":
+        """Reduce one value for each row, skipping NaN: the first column, or ``form``'s."""
         size = len(runs.scenarios)
+        dependence = dependence_of(runs.table, size)
 
         def present(rows: Rows) -> _Values:
             values, magnitude = (
@@ -68,7 +75,13 @@ class ReplicateSeries:
 
         values = runs.chunks.then(present)
         sums = values.merged(lambda x: Sums.of(x.value, x.magnitude, x.scenario, size))
+        sums = replace(sums, magnitude=sums.magnitude + sums.count * np.abs(runs.removed) * _GRAIN)
         moments, magnitude = sums.moments(), float((sums.magnitude / sums.count).max())
+        if dependence.group is not None:
+            rows = runs.rows._replace(seed=dependence.groups(runs.table)[runs.replicate])
+            by_group, residuals = _by_group(present(rows), moments)
+            worth = by_group.count / moments.count
+            return cls(by_group, residuals, dependence.seeds, events, magnitude, True, worth)
         mean, sd, varies = moments.mean, np.sqrt(moments.variance), moments.variance > 0
 
         def standardised(x: _Values) -> Standardised:
@@ -77,8 +90,27 @@ class ReplicateSeries:
 
         residuals = Residuals(values.then(standardised), moments.count * varies)
         count = variances.effective_count(moments.count, runs.design.test_share)
-        seeds = SeedSharing.of(shared, residuals)
+        seeds = dependence.seeds.of_series(residuals)
         return cls(replace(moments, count=count), residuals, seeds, events, magnitude)
+
+    def as_trials(self, square: Floats, levels: Levels) -> "ReplicateSeries":
+        """Count an average of 0/1 outcomes as the number of single ones that are as precise.
+
+        ``square`` is a single outcome's mean square, by scenario. One more replicate that is all
+        or nothing keeps scores with no spread from counting as more than one trial each.
+        """
+        if not levels.averaged:
+            return self
+        mean, variance, count = self.moments.mean, self.moments.variance, self.moments.count
+        single, seen = float(count @ (square - mean**2)), float(count @ variance)
+        if not self.moments.df.any():
+            single, seen = (
+                float(square.sum() - mean.sum() * mean.mean()),
+                float(len(mean) * mean.var()),
+            )
+        gain = np.clip((single + levels.step**2) / (seen + levels.step**2), 1, levels.parts)
+        moments = replace(self.moments, variance=variance * gain, count=count * gain)
+        return replace(self, moments=moments, worth=self.worth * gain)
 
     def pooled(self) -> "ReplicateSeries":
         """Give scenarios with one replicate the pooled variance of the others."""
@@ -93,8 +125,9 @@ class ReplicateSeries:
         """Estimate the sampling variance of the weighted average, and its degrees of freedom."""
         moments = self.moments
         independent = variances.weighted_variance(weights, moments.error, moments.df)
-        if self.seeds.shared:
+        if self.seeds.allowed_for and moments.df.any():
             return self._clustered(independent)
+        independent = replace(independent, clustered=self.grouped)
         if moments.borrowed.any():
             terms = weights**2 * moments.error
             df = variances.borrowed_df(terms, moments.df, moments.borrowed, moments.variance)
@@ -107,8 +140,13 @@ class ReplicateSeries:
         moments, weights = self.moments, independent.weights
         terms = weights**2 * moments.error
         value, df = self.residuals.clustered(np.where(moments.borrowed, 0, np.sqrt(terms)))
-        value = self.seeds.variance(value + float(terms[moments.borrowed].sum()), independent.value)
-        if self.events:
+        value += float(terms[moments.borrowed].sum())
+        if self.seeds is not Seeds.DECLARED:  # a mere suspicion must not narrow anything
+            value = max(value, independent.value)
+        inflation = value / independent.value if independent.value else 1.0
+        if not self.seeds.evident:
+            df = min(float(eased_df(df, inflation)), independent.df) if value else independent.df
+        elif self.events:
             gaps = difference(moments.mean, np.asarray(weights @ moments.mean))
             spread = float(weights @ (moments.variance + gaps**2))
             if not value or spread**2 < _FEW_EVENTS * value:
@@ -117,12 +155,11 @@ class ReplicateSeries:
                 inflation = max(self.nominal_trials(weights) / seeds, 1.0)
                 value, df = max(value, spread / seeds), max(seeds - 1, 1)
                 return SamplingVariance(weights, value, df, True, inflation)
-        inflation = value / independent.value if independent.value else 1.0
         return SamplingVariance(weights, value, df, True, inflation)
 
     def covariance(self) -> float:
         """The mean covariance between two scenarios' Monte Carlo errors."""
-        if not self.seeds.shared:
+        if not self.seeds.allowed_for:
             return 0.0
         count = len(self.moments)
         total = self.variance(np.full(count, 1 / count)).value * count**2
@@ -137,6 +174,27 @@ class ReplicateSeries:
         return variances.effective_trials(
             self.variance(weights), self.moments.count, one_trial_variance
         )
+
+
+def _by_group(values: _Values, moments: Moments) -> tuple[Moments, Residuals]:
+    """Take the groups of replicates, which ``seed`` numbers, as the independent units."""
+    size = int(values.seed.max()) + 1
+    unit, pairs = pd.factorize(values.scenario * size + values.seed, sort=True)
+    scenario, seed = np.divmod(pairs, size)
+    varies = moments.variance > 0
+    totals = np.bincount(unit, values.value - moments.mean[values.scenario]) * varies[scenario]
+    errors = group_errors(totals, np.bincount(unit).astype(float), scenario, moments.variance)
+    count = errors.groups.copy()
+    np.divide(moments.variance, errors.error, out=count, where=varies & (errors.df > 0))
+
+    groups, squares = np.bincount(scenario), np.bincount(scenario, totals**2)
+    seen = (groups > 1) & (squares > 0)
+    kept = seen[scenario]
+    z = totals[kept] / np.sqrt(squares / np.maximum(groups - 1, 1))[scenario[kept]]
+    residuals = Residuals(
+        InMemory(Standardised(z, scenario[kept], seed[kept])), 1.0 * groups * seen
+    )
+    return replace(moments, count=count, df=errors.df), residuals
 
 
 def sharing_variances(series: Sequence[ReplicateSeries]) -> list[ReplicateSeries]:

@@ -47,3 +47,9 @@ class Rule:
         if self.margin is None:
             return np.nan
         return float((np.abs(draws - self.null) < self.margin).mean())
+
+    def p_superior(self, draws: Floats) -> float:
+        """The posterior probability that ``a`` is better by more than the margin."""
+        if self.margin is None:
+            return np.nan
+        return float((self.sign * (draws - self.null) >= self.margin).mean())

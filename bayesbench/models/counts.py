@@ -19,8 +19,8 @@ from numpy.random import Generator
 from scipy import special
 
 from bayesbench.base.arrays import Floats, Ints
-from bayesbench.classical.interval import critical
 from bayesbench.classical.variances import SamplingVariance, nominal_trials
+from bayesbench.data.levels import Levels
 
 # m is uniform. The concentration kappa is worth about 7 trials, give or take a factor of 20.
 LOG_CONCENTRATION_MEAN, LOG_CONCENTRATION_SD = 2.0, 3.0
@@ -41,23 +41,24 @@ _NEGLIGIBLE_LOG_MASS = 9
 class Tally(NamedTuple):
     """The outcomes behind a weighted average, at its effective sample size.
 
-    The average is ``(up - against * down) / (up + down + tied)``, and its posterior is Dirichlet.
-    The prior is one more observation, which is up in half of the draws and down in the rest. That
-    gives the mid-p limits. Unlike Jeffreys' prior, it leaves room for a rate of exactly 0 or 1,
-    and enough room for an event that was never seen.
+    The average is ``step * (up - against * down) / (up + down + tied)``, with a Dirichlet
+    posterior. The prior is one more observation, which is up in half of the draws and down in the
+    rest. That gives the mid-p limits. Unlike Jeffreys' prior, it leaves room for a rate of exactly
+    0 or 1, and enough room for an event that was never seen.
     """
 
     up: float
     down: float
     tied: float
     against: float
+    step: float = 1.0
 
     def draw(self, size: int, rng: Generator) -> Floats:
         """Draw the average."""
         extra = rng.permutation(np.arange(size) % 2.0)
         up, down = rng.standard_gamma(self.up + extra), rng.standard_gamma(self.down + 1 - extra)
         tied = rng.standard_gamma(self.tied, size)
-        return np.asarray((up - self.against * down) / (up + down + tied))
+        return np.asarray(self.step * (up - self.against * down) / (up + down + tied))
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,8 +174,7 @@ def _effective_trials(
     total = square @ weights - (mean @ weights) ** 2
     n = np.full(len(mean), nominal_trials(weights, trials))
     np.divide(total, within, out=n, where=(within > 1e-12 * total) & (total > 1e-12))
-    if variance.clustered:
-        n /= max(variance.inflation, 1.0) * (critical(0.95, variance.df) / critical(0.95)) ** 2
+    n /= max(variance.inflation, 1.0) * variance.caution**2
     return float(1 / (1 / n).mean())
 
 
@@ -183,18 +183,20 @@ class PairedCounts:
     """Pairs in which ``a`` scored higher than ``b``, lower, or the same.
 
     One layer models how often a pair is discordant, the other which way it then falls.
-    The effect is P(higher) - P(lower). ``can_tie`` is false for continuous scores with no tie.
+    The effect is P(higher) - P(lower), times the step between the ``levels``. ``can_tie`` is false
+    for continuous scores with no tie.
     """
 
     higher: Floats
     lower: Floats
     pairs: Floats
     can_tie: bool
+    levels: Levels
 
     def oriented(self, order: Ints, sign: int) -> Self:
         """Reorder the scenarios and, for a negative ``sign``, swap the methods."""
         higher, lower = (self.higher, self.lower) if sign > 0 else (self.lower, self.higher)
-        return type(self)(higher[order], lower[order], self.pairs[order], self.can_tie)
+        return type(self)(higher[order], lower[order], self.pairs[order], self.can_tie, self.levels)
 
     @property
     def layers(self) -> dict[str, Binomial]:
@@ -214,13 +216,16 @@ class PairedCounts:
         """Each scenario's effect, and the sampling variance of its estimate."""
         discordance = rates[1] if self.can_tie else 1.0
         effect = discordance * (2 * rates[0] - 1)
-        return effect, (discordance - effect**2) / self.pairs
+        step = self.levels.step
+        return step * effect, step**2 * (discordance - effect**2) / self.pairs
 
     def simulate(self, rates: Sequence[Floats], rng: Generator) -> Floats:
         """Draw each scenario's observed effect, at these rates."""
         pairs = _whole(self.pairs)
         discordant = rng.binomial(pairs, rates[1]) if self.can_tie else pairs
-        return np.asarray((2 * rng.binomial(discordant, rates[0]) - discordant) / pairs)
+        return np.asarray(
+            self.levels.step * (2 * rng.binomial(discordant, rates[0]) - discordant) / pairs
+        )
 
     def tallies(
         self, rates: Sequence[Floats], variances: Sequence[SamplingVariance]
@@ -228,9 +233,11 @@ class PairedCounts:
         """The weighted mean effect."""
         (variance,) = variances
         effect, error = self.moments([layer[:SIZE_DRAWS] for layer in rates])
-        n = _effective_trials(effect, effect**2 + error * self.pairs, self.pairs, variance)
+        step = self.levels.step
+        square = (effect**2 + error * self.pairs) / step**2
+        n = _effective_trials(effect / step, square, self.pairs, variance)
         up, down = self.shares(variance.weights)
-        return [Tally(n * up, n * down, n * max(1 - up - down, 0) * self.can_tie, 1.0)]
+        return [Tally(n * up, n * down, n * max(1 - up - down, 0) * self.can_tie, 1.0, step)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,11 +246,12 @@ class SeparateCounts:
 
     a: Binomial
     b: Binomial
+    levels: Levels
 
     def oriented(self, order: Ints, sign: int) -> Self:
         """Reorder the scenarios and, for a negative ``sign``, swap the methods."""
         a, b = (self.a, self.b) if sign > 0 else (self.b, self.a)
-        return type(self)(a.take(order), b.take(order))
+        return type(self)(a.take(order), b.take(order), self.levels)
 
     @property
     def layers(self) -> dict[str, Binomial]:
@@ -252,19 +260,21 @@ class SeparateCounts:
 
     def moments(self, rates: Sequence[Floats]) -> tuple[Floats, Floats]:
         """Each scenario's effect, and the sampling variance of its estimate."""
-        a, b = rates
-        return a - b, a * (1 - a) / self.a.trials + b * (1 - b) / self.b.trials
+        (a, b), step = rates, self.levels.step
+        return step * (a - b), step**2 * (a * (1 - a) / self.a.trials + b * (1 - b) / self.b.trials)
 
     def simulate(self, rates: Sequence[Floats], rng: Generator) -> Floats:
         """Draw each scenario's observed effect, at these rates."""
         a, b = _whole(self.a.trials), _whole(self.b.trials)
-        return np.asarray(rng.binomial(a, rates[0]) / a - rng.binomial(b, rates[1]) / b)
+        gap = rng.binomial(a, rates[0]) / a - rng.binomial(b, rates[1]) / b
+        return np.asarray(self.levels.step * gap)
 
     def tallies(
         self, rates: Sequence[Floats], variances: Sequence[SamplingVariance]
     ) -> list[Tally]:
         """The weighted mean effect is the first less the second."""
-        return [self.a.tally(rates[0], variances[0]), self.b.tally(rates[1], variances[1])]
+        tallies = map(Binomial.tally, (self.a, self.b), rates, variances)
+        return [tally._replace(step=self.levels.step) for tally in tallies]
 
 
 Counts = PairedCounts | SeparateCounts

@@ -58,9 +58,14 @@ class ModelData:
         """Whether the averages take their variance from whole seeds."""
         return any(variance.clustered for variance in self.equal)
 
+    @property
+    def bound(self) -> float:
+        """The largest size that a contrast can have."""
+        return self.counts.levels.step if self.counts else np.inf
+
     def wins_are_the_contrast(self, model: Model) -> bool:
-        """Whether the net wins are the unbiased ``fixed`` itself, as they are for 0/1 scores."""
-        return bool(self.counts) and model.adaptive
+        """Whether the net wins are the unbiased ``fixed`` over `bound`, as for single outcomes."""
+        return bool(self.counts and not self.counts.levels.averaged and model.adaptive)
 
     def canonical(self, may_flip: bool) -> tuple["ModelData", Ints, int]:
         """Order the scenarios by their data and make the contrast positive.

@@ -35,9 +35,9 @@ def loadings(own_se: Floats, pair_se: Floats) -> Floats:
     if not wanted.any():
         return np.zeros((len(own_se), 1))
     # Methods whose contrast has no error at all share a point.
-    first = (wanted <= 1e-13 * wanted.max()).argmax(axis=1)
+    first = (wanted <= 1e-13 * np.minimum.outer(wanted[-1], wanted[-1])).argmax(axis=1)
     distinct, position = np.unique(first, return_inverse=True)
-    unit = wanted.max()
+    unit = np.median(wanted[wanted > 0])
     points = unit * _embed(wanted[np.ix_(distinct, distinct)] / unit)[position]
     return np.asarray(points[:-1] - points[-1])
 

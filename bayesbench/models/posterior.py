@@ -15,8 +15,8 @@ from bayesbench.models.spec import Model, Sampling
 
 _SIGNED = {"fixed", "population", "new_scenario", "effect", "net_wins", "coefficient"}
 _BY_SCENARIO = {"effect", "residual_sd"}
-# For 0/1 scores, these lie between -1 and 1.
-_BOUNDED = {"fixed", "population", "new_scenario", "effect", "net_wins", "tau"}
+# For 0/1 scores, these lie within one step of zero.
+_BOUNDED = {"fixed", "population", "new_scenario", "effect", "tau"}
 
 
 class Structure(Enum):
@@ -105,7 +105,7 @@ def draw_posterior(
     quantities = dict(drawn.quantities)
     if data.wins and data.win_variance:
         if data.wins_are_the_contrast(model):
-            quantities["net_wins"] = quantities["fixed"]
+            quantities["net_wins"] = (quantities["fixed"] / data.bound).clip(-1, 1)
         else:
             tallies = tallies_of(data.wins, [data.win_variance], win_rng)
             quantities["net_wins"] = draw_average(tallies, sampling.size, win_rng)
@@ -114,6 +114,7 @@ def draw_posterior(
             draws = draws.take(np.argsort(order), axis=1)
         if name in _SIGNED and sign < 0:
             draws = 0.0 - draws  # a bare minus would turn 0 into -0
-        quantities[name] = draws.clip(-1, 1) if data.counts and name in _BOUNDED else draws
+        bounded = data.counts and name in _BOUNDED
+        quantities[name] = draws.clip(-data.bound, data.bound) if bounded else draws
     fields = vars(replace(drawn, quantities=quantities))
     return Posterior(structure=structure, likelihood=likelihood, **fields)

@@ -112,5 +112,5 @@ def of_counts(data: ModelData, model: Model, size: int, rng: Generator) -> Prior
     level = Population.of(data.independent_part, Anchor.of(data, model), model)
     above = draw_population(level, *mean_and_sd(effect), rng)
     quantities = _quantities(data, level, above, effect, rng)
-    bounded = {name: draws.clip(-1, 1) for name, draws in quantities.items()}
+    bounded = {name: draws.clip(-data.bound, data.bound) for name, draws in quantities.items()}
     return PriorDraws(bounded, data.counts.simulate(rates, rng), [])

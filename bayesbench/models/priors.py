@@ -1,6 +1,7 @@
 """User priors, named as in PyMC and tabulated for the fast sampler."""
 
 import difflib
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -22,6 +23,7 @@ _SCIPY: dict[tuple[str, ...], Callable[..., Any]] = {
     ("HalfCauchy", "beta"): lambda s, beta: s.halfcauchy(0, beta),
     ("Exponential", "lam"): lambda s, lam: s.expon(0, np.reciprocal(lam)),
     ("LogNormal", "mu", "sigma"): lambda s, mu, sigma: s.lognorm(sigma, 0, np.exp(mu)),
+    ("InverseGamma", "alpha", "beta"): lambda s, alpha, beta: s.invgamma(alpha, 0, beta),
     ("Uniform", "lower", "upper"): lambda s, lower, upper: s.uniform(lower, upper - lower),
 }
 # A table has a knot at every half percent of the prior.
@@ -32,6 +34,8 @@ _QUARTILES = [50, 100, 150]  # positions in _LEVELS
 _OFFSETS = np.geomspace(1e-9, 1e12, 2500)
 # A start is kept where the log density is within this of its value at the heaviest part.
 _LIKELY_RANGE = 20
+# A table cannot hold a prior whose quartiles lie this far out, or this far apart.
+_WIDEST, _WIDEST_RATIO = 1e70, 1e20
 
 
 class LogDensity(NamedTuple):
@@ -145,6 +149,13 @@ class Prior:
                 f"PyMC has no continuous distribution '{self.name}'. The closest are "
                 f"{checks.listing(close or ['Normal', 'HalfNormal'])}."
             )
+        # PyMC 6 would drop a parameter that it does not know.
+        known = inspect.signature(families[self.name].dist).parameters.values()
+        names = [x.name for x in known if x.kind in (x.POSITIONAL_OR_KEYWORD, x.KEYWORD_ONLY)]
+        if unknown := sorted(dict(self.parameters).keys() - set(names)):
+            raise ValueError(
+                f"{self.name} has no parameter '{unknown[0]}'. It takes {checks.listing(names)}."
+            )
         return families[self.name].dist(**dict(self.parameters))
 
 
@@ -153,6 +164,11 @@ def _tabulate(prior: Prior) -> LogDensity:
     with np.errstate(all="ignore"):
         quantiles, log_density = _distribution(prior)
         lower, median, upper = quantiles[_QUARTILES]
+        if upper > _WIDEST or (lower > 0 and upper > _WIDEST_RATIO * lower) or upper == lower == 0:
+            raise ValueError(
+                f"{prior!r} has its quartiles at {lower:.3g} and {upper:.3g}, so it is not vague "
+                "but extreme. Leave the prior out for the default, which needs no scale."
+            )
         offsets = (upper - lower) * _OFFSETS
         knots = np.unique(np.concatenate([quantiles, offsets, median + offsets, median - offsets]))
         knots = knots[np.isfinite(knots)]
@@ -176,7 +192,7 @@ def _distribution(prior: Prior) -> tuple[Floats, Callable[[Floats], Floats]]:
         # The draws only place the knots. The density at each is exact.
         draws = pm.draw(variable, 4000, random_seed=0, mode="FAST_COMPILE")
         pm.logp(variable, draws[:1]).eval(mode="FAST_COMPILE")
-    except (TypeError, ValueError, NotImplementedError, AssertionError) as error:
+    except (ArithmeticError, TypeError, ValueError, NotImplementedError, AssertionError) as error:
         raise ValueError(
             f"{prior!r} is not a proper PyMC distribution with valid parameters (leave a prior "
             f"out for the default): {str(error).splitlines()[0]}"

@@ -44,6 +44,12 @@ def probability(value: float) -> str:
     return ">0.999" if value > 0.999 else "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
+def _labels(table: pd.DataFrame) -> list[object]:
+    """The columns that name a row of performance measures. They are never rounded."""
+    names = list(table.columns)
+    return names[: names.index("measure")] if "measure" in names and "estimate" in names else []
+
+
 def precisions(table: pd.DataFrame, groups: Iterable[object] | None = None) -> list[Precision]:
     """Choose each row's precision; rows in one group share it.
 
@@ -55,7 +61,9 @@ def precisions(table: pd.DataFrame, groups: Iterable[object] | None = None) -> l
         if "se" in table and 0 < table["se"].max() < 10 * table["se"].min():
             groups = [0] * len(table)
     keys = list(groups)
-    measured = table[[name for name in MEASURED if name in table]].to_numpy(dtype=float)
+    measured = table[[x for x in MEASURED if x in table and x not in _labels(table)]].to_numpy(
+        dtype=float
+    )
     errors = table["se"].to_numpy(dtype=float) if "se" in table else measured[:, :0]
     members: dict[object, list[int]] = {}
     for row, key in enumerate(keys):
@@ -70,7 +78,9 @@ def as_text(table: pd.DataFrame, groups: Iterable[object] | None = None) -> pd.D
     """Format every cell of a tidy table."""
     by_row, cells = precisions(table, groups), {}
     for name, column in table.items():
-        if name in MEASURED:
+        if name in _labels(table):
+            cells[name] = [str(value) for value in column]
+        elif name in MEASURED:
             cells[name] = [show(value) for show, value in zip(by_row, column, strict=True)]
         elif str(name).startswith("p_") and column.dtype.kind == "f":
             cells[name] = [probability(value) for value in column]
@@ -92,7 +102,7 @@ def _plain(value: object) -> str:
 def rounded(table: pd.DataFrame) -> pd.DataFrame:
     """Round a tidy table's numbers as `as_text` would, leaving them numbers."""
     by_row, result = precisions(table), table.copy()
-    for name, column in table.items():
+    for name, column in table.drop(columns=_labels(table)).items():
         if name in MEASURED:
             result[name] = [round(x, p.decimals) for p, x in zip(by_row, column, strict=True)]
         elif str(name).startswith("p_") and column.dtype.kind == "f":

@@ -5,9 +5,9 @@ import html
 import io
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import jinja2
 import pandas as pd
@@ -19,11 +19,15 @@ from bayesbench.analysis.failure_rates import failure_rates
 from bayesbench.analysis.planning.designs import plan
 from bayesbench.analysis.planning.options import PlanOptions
 from bayesbench.analysis.ranking import questions
+from bayesbench.analysis.ranking import sensitivity as ranking_sensitivity
 from bayesbench.analysis.ranking import summary as ranking_tables
+from bayesbench.analysis.ranking.diagnostics import diagnostics as ranking_diagnostics
 from bayesbench.analysis.ranking.fit import RankingFit
+from bayesbench.analysis.sensitivity.sweep import SweepRecord
 from bayesbench.base.caching import cached_property
 from bayesbench.base.checks import NotApplicableError
-from bayesbench.base.options import FailuresBy
+from bayesbench.base.options import FailuresBy, Target
+from bayesbench.data.matching import with_own_keys
 from bayesbench.estimation.estimand import POPULATION
 from bayesbench.estimation.fit import Fit
 from bayesbench.estimation.options import CompareOptions
@@ -60,6 +64,26 @@ def _figure(description: str, result: Record, kind: str | None = None, **options
     return f'<figure><img alt="{html.escape(description)}" src="{source}"></figure>'
 
 
+def _sweep(sweep: SweepRecord) -> Iterator[str]:
+    yield _blocks(*views.page(sweep))
+    if len(sweep.rows.index.unique("axis")) > 1:
+        yield _figure("The estimate under each choice", sweep)
+
+
+def _tips(caption: str, tipping_points: pd.DataFrame) -> Iterator[str]:
+    if len(tips := tipping_points.query("amount < inf")):
+        yield f'<div class="prose">{_table(caption, tips)}</div>'
+
+
+def _checks(subject: str, diagnostics: pd.DataFrame) -> str:
+    checks = list(diagnostics.itertuples())
+    states = ["matters" if x.matters else "unusual" if x.flagged else "fine" for x in checks]
+    lead = f"Checks on {subject}. A finding matters if it could change the conclusion."
+    rows = [[x.Index, state, x.finding] for x, state in zip(checks, states, strict=True)]
+    table = Table(["check", "result", "finding"], rows, [False] * 3)
+    return f'<div class="prose">{_blocks(Paragraph(lead), table)}</div>'
+
+
 @dataclass(frozen=True, eq=False)
 class _Report:
     """Each method yields the HTML of one section."""
@@ -72,7 +96,10 @@ class _Report:
         """The comparison that matters most: the leader against the runner-up, on the same runs."""
         ranked = self.ranking.options
         options = CompareOptions(margin=ranked.margin, scale=ranked.scale, seed=ranked.seed)
-        return Fit.of(options.contrast(self.ranking.runs.select([0, 1])), options)
+        contrast = options.contrast(with_own_keys(self.ranking.runs, [0, 1]))
+        if (estimand := self.ranking.means.estimand) in contrast.estimands:
+            options = replace(options, target=cast(Target, estimand.name))
+        return Fit.of(contrast, options)
 
     @cached_property
     def standings(self) -> pd.DataFrame:
@@ -95,13 +122,14 @@ class _Report:
                 ranking_words.answer(ranking, self.standings, level),
                 f"The top two, with no allowance for there being other pairs: {leads[0]}",
             ]
-        if POPULATION in contrast.estimands[1:] and not contrast.constant:
+        if POPULATION in contrast.estimands and fit.target != POPULATION and not contrast.constant:
             verdict = table.loc[(POPULATION.name, "classical"), "verdict"]
             leads.append(
                 f"If the scenarios stand for a wider population, the verdict on {contrast.a} "
                 f"there is: {verdict}."
             )
-        lost = [Paragraph(text, note=True) for text in phrases.losses(ranking.runs)]
+        notes = [*phrases.losses(ranking.runs), *ranking_words.findings(ranking)]
+        lost = [Paragraph(text, note=True) for text in notes]
         yield _blocks(*map(Paragraph, leads), *lost, Paragraph(phrases.SCOPE))
 
     def design(self) -> Iterator[str]:
@@ -159,29 +187,27 @@ class _Report:
         )
 
     def sensitivity(self) -> Iterator[str]:
-        sweep = sensitivity.sensitivity(self.fit, {}, False, self.level, None)
-        yield _blocks(*views.page(sweep))
-        if len(sweep.rows.index.unique("axis")) > 1:
-            yield _figure("The estimate under each choice", sweep)
-        if len(self.fit.contrast.scenarios) > 1 and self.fit.contrast.replicated:
-            tips = sensitivity.tipping_points(self.fit, None, self.level).query("amount < inf")
-            if len(tips):
-                caption = "The least changes that would alter the verdict or the winner"
-                yield f'<div class="prose">{_table(caption, tips)}</div>'
+        ranking, contrast = self.ranking, self.fit.contrast
+        several = len(contrast.scenarios) > 1
+        if self.has_others:
+            yield from _sweep(ranking_sensitivity.sensitivity(ranking, {}, False, self.level, None))
+            if several:
+                tips = ranking_sensitivity.tipping_points(ranking, None)
+                yield from _tips("The least changes that would let any rival win", tips)
+            return
+        yield from _sweep(sensitivity.sensitivity(self.fit, {}, False, self.level, None))
+        if several and contrast.replicated:
+            tips = sensitivity.tipping_points(self.fit, None, self.level)
+            yield from _tips("The least changes that would alter the verdict or the winner", tips)
 
     def diagnostics(self) -> Iterator[str]:
-        checks = list(diagnostics(self.fit).itertuples())
-        states = ["matters" if x.matters else "unusual" if x.flagged else "fine" for x in checks]
-        lead = f"Checks on {self.pair}. A finding matters if it could change the conclusion."
-        rows = [[x.Index, state, x.finding] for x, state in zip(checks, states, strict=True)]
-        table = Table(["check", "result", "finding"], rows, [False] * 3)
-        yield f'<div class="prose">{_blocks(Paragraph(lead), table)}</div>'
+        if self.has_others:
+            yield _checks("the ranking", ranking_diagnostics(self.ranking))
+        yield _checks(self.pair, diagnostics(self.fit))
 
     def next_run(self) -> Iterator[str]:
-        estimand = self.ranking.means.estimand
-        target = estimand.name if estimand in self.fit.contrast.estimands else None
         try:
-            planned = plan(self.fit, PlanOptions(target=target, level=self.level))
+            planned = plan(self.fit, PlanOptions(level=self.level))
         except NotApplicableError as reason:
             yield _blocks(Paragraph(str(reason)))
             return

@@ -121,5 +121,8 @@ def test_clean_studies_seldom_get_notes(shape):
 def test_a_scenario_t_that_is_narrow_by_luck_is_explained():
     noise = np.array([-2.0, -1, 0, 1, 2])
     assert "narrow by luck" in words(
-        fit_differences([0.50 + noise, 0.52 - noise, 0.51 + noise[[1, 4, 0, 2, 3]]])
+        fit_differences(
+            [0.50 + noise, 0.52 - noise, 0.51 + noise[[1, 4, 0, 2, 3]]],
+            study={"shared_seeds": False},
+        )
     )

@@ -40,7 +40,9 @@ def test_bakeoff():
 
 def test_rows_are_the_classical_functions():
     weights = np.arange(1.0, 9)
-    fit = fit_differences(DIFFERENCES, study={"weights": dict(enumerate(weights, 1))})
+    fit = fit_differences(
+        DIFFERENCES, study={"weights": dict(enumerate(weights, 1)), "shared_seeds": False}
+    )
     means, sds = DIFFERENCES.mean(axis=1), DIFFERENCES.std(axis=1, ddof=1)
     trials = 1 / ((weights / weights.sum()) ** 2 / 12).sum()
     wins = np.average((DIFFERENCES > 0).mean(axis=1), weights=weights)
@@ -139,7 +141,9 @@ def test_summaries_give_what_the_replicates_give():
     fit = bb.compare_summaries(
         table[::-1], estimate="d", sd="sd", count="n", scenario="s", better="higher", seed=1
     )
-    expected = fit_differences(DIFFERENCES).summary().drop(index="win_rate")
+    expected = (
+        fit_differences(DIFFERENCES, study={"shared_seeds": False}).summary().drop(index="win_rate")
+    )
     pd.testing.assert_frame_equal(fit.summary(), expected)
     with pytest.raises(ValueError, match="either se="):
         bb.compare_summaries(table, estimate="d", sd="sd", better="higher")
@@ -193,7 +197,7 @@ def test_the_sampler_runs_longer_when_it_must(monkeypatch):
         ({"draws": 10.5}, TypeError, "whole number"),
         ({"model": "normal"}, TypeError, "must be a Model"),
         ({"seed": -1}, ValueError, "seed must be at least 0"),
-        ({"model": bb.Model(likelihood="binary")}, ValueError, "all 0 or 1"),
+        ({"model": bb.Model(likelihood="binary")}, ValueError, "take two values"),
     ],
 )
 def test_bad_options_are_named(options, error, message):

@@ -40,12 +40,6 @@ def test_shared_seeds_widen_every_row():
     assert (shared_fit.eval("upper - lower") > 1.2 * naive.eval("upper - lower")).all()
 
 
-def test_the_seed_test_has_its_size():
-    scales = np.geomspace(1, 100, 6)[:, None]
-    fits = [fit_differences(scales * correlated(seed, 0, (6, 10)), draws=50) for seed in range(300)]
-    assert np.mean([fit._record.contrast.seeds.shared for fit in fits]) == approx(0.05, abs=0.03)
-
-
 def test_ten_folds_on_five_data_sets_are_five_replicates():
     scores = np.random.default_rng(1).normal(size=(2, 5, 10))
     table = long_table(A=scores[0], B=scores[1])

@@ -78,7 +78,7 @@ def test_failures_stop_until_a_policy_is_named():
 
 def test_a_repeated_key_is_an_error():
     table = long_table(**LOSSES)
-    with pytest.raises(ValueError, match=r"rows 2, 9 .*replicate=2, method=A.*within="):
+    with pytest.raises(ValueError, match=r"row 2 and data row 9 .*replicate=2, method=A.*within="):
         study_from(pd.concat([table, table.iloc[[1]]]))
 
 

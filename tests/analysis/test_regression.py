@@ -111,3 +111,38 @@ def test_each_level_of_a_factor_has_its_own_heterogeneity():
     new = fit.predict({"kind": ["calm", "wild"]}).xs(("new_scenario", "posterior"), level=[1, 2])
     calm, wild = new["upper"] - new["lower"]
     assert wild / calm == approx(effects[40:].std() / effects[:40].std(), rel=0.15)
+
+
+def by_levels(name, levels, effects):
+    """Three scenarios at each level, whose contrast is that level's effect."""
+    noise = np.random.default_rng(1).normal(0, 0.01, (3 * len(levels), 20))
+    table = long_table(A=noise + np.repeat(effects, 3)[:, None], B=0 * noise)
+    return study_from(
+        table.assign(**{name: np.array(levels, dtype=object)[(table["scenario"] - 1) // 3]})
+    )
+
+
+@pytest.mark.parametrize(
+    "name", ["n", "scale", "C", "lag", "n.obs", "np", "class", "size (n)", "größe"]
+)
+@pytest.mark.parametrize("form", ["{}", "np.abs({})", "center({})", "I({} * 1)", "poly({}, 1)"])
+def test_any_column_name_can_be_a_factor(name, form):
+    study = by_levels(name, [1, 2, 4], [1, 2, 4])
+    for spelt in [f"`{name}`", name][: 1 if name in ("class", "size (n)") else 2]:
+        fit = study.compare("A", "B", factors=form.format(spelt), draws=50, seed=1)
+        assert fit.predict({name: [3]})["estimate"].iloc[0] == approx(3, abs=0.01)
+
+
+@pytest.mark.parametrize("level", ["5", 5, 5.0])
+def test_predict_reads_a_level_as_the_fit_did(level):
+    fit = by_levels("depth", ["2", "5", "none"], [0, 3, 6]).compare(
+        "A", "B", factors="depth", seed=1
+    )
+    assert fit.predict({"depth": [level]})["estimate"].iloc[0] == approx(3, abs=0.01)
+
+
+def test_versions_that_are_equal_as_numbers_are_two_levels():
+    study = by_levels("version", ["1.1", "1.10", "1.2"], [0, 3, 6])
+    fit = study.compare("A", "B", factors="C(version)", seed=1)
+    found = fit.predict({"version": ["1.1", "1.10"]})["estimate"].iloc[::4]
+    assert found.tolist() == approx([0, 3], abs=0.01)

@@ -173,6 +173,7 @@ def test_a_rankings_winner_is_followed():
     assert list(ranking.sensitivity().summary().index.unique("axis")) == [
         "baseline",
         "weights",
+        "leave_out",
         "ties",
         "tolerance",
         "candidates",

@@ -26,6 +26,7 @@ SURFACE = {
     "heterogeneity plan posterior power_scaling predict scenarios seed sensitivity targets "
     "tipping_points to_arviz to_pymc",
     bb.Ranking: "plot aggregates bootstrap contrasts costs methods p_best pareto posterior profile "
+    "diagnostics "
     "rank_frequencies rank_probabilities scenarios seed sensitivity tipping_points to_arviz "
     "trade_off win_differences winner wins",
 }

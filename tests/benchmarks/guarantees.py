@@ -18,7 +18,7 @@ from scipy import stats
 import bayesbench as bb
 from bayesbench.analysis.comparison.summary import classical_row
 from bayesbench.estimation.estimand import ESTIMANDS, FIXED
-from tests.benchmarks import posterior_rows
+from tests.benchmarks import dependence, posterior_rows
 from tests.benchmarks.worlds import pools
 from tests.support import fit_differences, long_table, normal_differences, study_from
 
@@ -331,6 +331,7 @@ CASES = {
         for s, r in [(1, 20), (3, 10), (12, 30)]
     },
     **posterior_rows.CASES,
+    **dependence.CASES,
 }
 SLOW = (
     "ranking",

@@ -11,7 +11,9 @@ from tests.support import shared
 def test_bcg_matches_metafor():
     trials = pd.read_csv(shared("meta_bcg.csv"))
     fit = classical.random_effects(trials["yi"], trials["vi"])
-    assert (fit.q, fit.tau2, fit.estimate, fit.se) == approx(
+    wald = classical.random_effects(trials["yi"], trials["vi"], knapp_hartung=False)
+    assert fit.se == approx((-0.3206 + 1.1084) / 2 / 2.1788, abs=6e-5)  # that of its own limits
+    assert (fit.q, fit.tau2, fit.estimate, wald.se) == approx(
         (152.2330, 0.3132, -0.7145, 0.1798), abs=6e-5
     )
     assert (fit.i2, fit.lower, fit.upper) == approx((0.9222, -1.1084, -0.3206), abs=6e-5)

@@ -4,6 +4,7 @@ from pytest import approx
 from scipy import special, stats
 
 from bayesbench.classical.variances import SamplingVariance
+from bayesbench.data.levels import ZERO_ONE
 from bayesbench.models.counts import Binomial, PairedCounts
 
 ONE = SamplingVariance(np.ones(1), 0.0, 1.0)
@@ -51,7 +52,7 @@ def test_exact_coverage_with_rare_discordance(only_a, only_b):
     for b in range(16):
         for c in range(min(8, 21 - b)):
             counts = PairedCounts(
-                np.array([b], float), np.array([c], float), np.array([20.0]), True
+                np.array([b], float), np.array([c], float), np.array([20.0]), True, levels=ZERO_ONE
             )
             draws = counts.tallies([np.full((1, 1), 0.5)] * 2, [ONE])[0].draw(8000, rng)
             lower, upper = np.quantile(draws, [0.025, 0.975])

@@ -9,7 +9,15 @@ from pytest import approx
 import bayesbench as bb
 from bayesbench.models import nuts
 from bayesbench.models.stack import load
-from tests.support import fit_differences, normal_differences, row, study_of_differences, words
+from tests.support import (
+    fit_differences,
+    long_table,
+    normal_differences,
+    row,
+    study_from,
+    study_of_differences,
+    words,
+)
 from tests.twins import CASES, MOST_ERRORS, by_pm_sample, disagreement
 
 
@@ -100,7 +108,7 @@ def test_the_observations_are_in_the_scores_units():
 
 def test_a_constant_contrast_has_no_model():
     with pytest.raises(ValueError, match="constant"):
-        fit_differences(np.full((3, 4), 2.0)).to_pymc()
+        study_from(long_table(A=np.eye(4) + 2, B=np.eye(4))).compare("A", "B").to_pymc()
 
 
 def test_the_student_likelihood_refuses_mostly_tied_scores():

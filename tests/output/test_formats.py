@@ -51,6 +51,15 @@ def test_version_1_from_release_0_1_1(name):
             now.loc[recomputed, ["estimate", "interval"]] = then[["estimate", "interval"]]
         elif table == "contrasts":  # nor a pair's own posterior
             now, then = (x.query("approach == 'classical'") for x in (now, then))
+        elif table == "summary" and name == "outcomes_py312":  # nor a win rate's limits by seed
+            by_seed, limits = (
+                now.eval("target == 'win_rate' and approach == 'classical'"),
+                ["lower", "upper"],
+            )
+            assert (now.loc[by_seed, limits] - then.loc[by_seed, limits]).mul([-1, 1]).min(
+                axis=None
+            ) > 0
+            now.loc[by_seed, limits] = then.loc[by_seed, limits]
         assert_frame_equal(now, then, rtol=1e-6)
 
 

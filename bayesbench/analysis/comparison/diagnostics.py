@@ -1,14 +1,22 @@
 """The checks on a comparison."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
 
-from bayesbench.analysis.comparison.check import LEVEL, UNUSUAL, Check, outlier_p, overturns, shown
+from bayesbench.analysis.checks.check import (
+    LEVEL,
+    UNUSUAL,
+    Check,
+    as_table,
+    not_in_memory,
+    outlier_p,
+    overturns,
+    shown,
+)
+from bayesbench.analysis.checks.replicates import ReplicateChecks
 from bayesbench.analysis.comparison.model_checks import model_checks
-from bayesbench.analysis.comparison.replicate_checks import ReplicateChecks
 from bayesbench.estimation import tables
 from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.estimand import POPULATION, WIN_RATE
@@ -21,8 +29,7 @@ from bayesbench.models.convergence import Convergence, by_arviz, headline
 @recorded("diagnostics")
 def diagnostics(fit: Fit) -> pd.DataFrame:
     """The table of `Comparison.diagnostics`."""
-    rows = [asdict(check) for check in (convergence_check(fit), *_data_checks(fit))]
-    return tables.from_rows({(row.pop("name"),): row for row in rows}, ["check"])
+    return as_table([convergence_check(fit), *_data_checks(fit)])
 
 
 def findings_that_matter(fit: Fit) -> list[str]:
@@ -35,10 +42,8 @@ def findings_that_matter(fit: Fit) -> list[str]:
 def _data_checks(fit: Fit) -> Iterator[Check]:
     contrast, rule = fit.contrast, fit.rule()
     if contrast.runs and not contrast.runs.near_at_hand:
-        finding = "Checks on single replicates were not run: the table is not in memory."
-        scores = float(contrast.runs.counts.sum())
-        yield Check("replicates", "scores", scores, False, False, finding)
-    elif contrast.runs and contrast.moments.variance.any():
+        yield not_in_memory(contrast.runs)
+    elif contrast.runs:
         yield from ReplicateChecks(contrast, contrast.runs, rule).checks()
     # With fewer than four scenarios, the others cannot show that one is unusual.
     if len(contrast.scenarios) >= 4 and not contrast.homogeneous:

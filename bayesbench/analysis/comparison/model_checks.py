@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from bayesbench.analysis.comparison.check import UNUSUAL, Check
+from bayesbench.analysis.checks.check import UNUSUAL, Check
 from bayesbench.base.arrays import Floats
 from bayesbench.estimation.fit import Fit
 from bayesbench.models.priors import Prior

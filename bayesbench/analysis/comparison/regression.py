@@ -87,7 +87,8 @@ class _Regression:
         if estimand.predicts:
             noise = even_normal(len(draws), np.random.default_rng([self.seed, 1]))
             draws = draws + self._residual_sd(rows) * noise[:, None]
-            variance = variance + fit.tau2
+            # As in the summary, the classical row predicts the mean that the scenario would show.
+            variance = variance + fit.tau2 + self._error.mean()
         estimate, se = rows @ fit.coefficients, np.sqrt(variance)
         lower, upper = t_limits(estimate, se, fit.df, level)
         classical = {"estimate": estimate, "se": se, "lower": lower, "upper": upper}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any
 
@@ -11,7 +11,9 @@ import pandas as pd
 
 from bayesbench.analysis.comparison.summary import classical_row, posterior_row
 from bayesbench.analysis.sensitivity.choices import (
+    MOST_LEFT_OUT,
     failure_policies,
+    kept_without,
     mapping_of,
     policy_label,
     reweighted,
@@ -42,8 +44,6 @@ from bayesbench.estimation.scale import SCALES, scale_named
 from bayesbench.models.priors import Prior
 from bayesbench.models.spec import Model
 
-MOST_LEFT_OUT = 200
-
 
 def _priors(fit: Fit) -> Mapping[str, Any]:
     """Priors set by the data's own scale, as a referee's would be."""
@@ -67,7 +67,7 @@ def _priors(fit: Fit) -> Mapping[str, Any]:
 
 def _as_priors(value: object) -> dict[str, Any]:
     if isinstance(value, Model):
-        return {"mean": value.mean, "tau": value.tau}
+        return {x.name: getattr(value, x.name) for x in fields(value)}
     if isinstance(value, Mapping) and value.keys() <= {"mean", "tau"}:
         return dict(value)
     raise TypeError(
@@ -77,7 +77,9 @@ def _as_priors(value: object) -> dict[str, Any]:
 
 
 def _prior_label(value: object) -> str:
-    return ", ".join(f"{name} ~ {x}" for name, x in _as_priors(value).items() if x) or "default"
+    unusual = {k: x for k, x in _as_priors(value).items() if x != getattr(Model(), k)}
+    parts = (f"{k} ~ {x}" if isinstance(x, Prior) else f"{x} {k}" for k, x in unusual.items())
+    return ", ".join(parts) or "default"
 
 
 def _effects(fit: Fit) -> Mapping[str, Any]:
@@ -148,7 +150,7 @@ def _without_influential(contrast: Contrast, count: int) -> Contrast:
         influence = _influence(replace(contrast, scenarios=runs.scenarios), runs)
         values = np.where(_cell(influence, runs.design.paired), np.nan, runs.values)
         runs = runs.with_values(values)
-    return Contrast.between(runs, contrast.scale, contrast.outcome.binary)
+    return Contrast.between(runs, contrast.scale, contrast.outcome.levels)
 
 
 def _cell(influence: Floats, whole_row: bool) -> Flags:
@@ -222,7 +224,7 @@ class _Refit:
 
     def _options(self, changes: dict[str, Any]) -> CompareOptions:
         # The fast sampler fits the same model as NUTS, and factors do not enter these rows.
-        options = replace(self.fit.options, sampler="auto", factors=None)
+        options = replace(self.fit.options, sampler="auto", factors=None, target=None)
         if (scale := scale_named(changes.get("scale", options.scale.name))) != options.scale:
             # Priors and the margin are in the old scale's units, and 0/1 outcomes are its too.
             likelihood = options.model.likelihood if options.likelihood().of_replicates else "auto"
@@ -234,7 +236,8 @@ class _Refit:
 
     def _contrast(self, changes: dict[str, Any], options: CompareOptions) -> Contrast:
         contrast = self.fit.contrast
-        if changes.keys() & {"failures", "scale"}:
+        other_likelihood = options.model.likelihood != self.fit.options.model.likelihood
+        if changes.keys() & {"failures", "scale"} or (other_likelihood and contrast.runs):
             if (runs := contrast.runs) is None:
                 raise ValueError("Summaries have no failures and only one scale.")
             if "failures" in changes:
@@ -242,20 +245,20 @@ class _Refit:
                 runs = match(runs.table.redesigned(failures=policy), runs.methods)
             contrast = options.contrast(runs)
         if "weights" in changes:
+            if not contrast.replicated:
+                raise ValueError("With one score per scenario, every row is unweighted.")
             contrast = contrast.reweighted(
                 reweighted(contrast.scenarios, changes["weights"], contrast.table)
             )
         if "leave_out" in changes:
-            gone = changes["leave_out"]
-            gone = gone if isinstance(gone, list | set) else [gone]
-            contrast = contrast.only(~contrast.scenarios.mask(gone))
+            contrast = contrast.only(kept_without(contrast.scenarios, changes["leave_out"]))
         if "replicates" in changes:
             contrast = _without_influential(contrast, changes["replicates"])
         return contrast
 
     def _answers(self, fit: Fit) -> Answers:
         answers = {}
-        for estimand in fit.contrast.estimands:
+        for estimand in sorted(fit.contrast.estimands, key=lambda x: x != self.fit.target):
             row = classical_row(fit, estimand, self.level)
             answers[estimand.name, "classical"] = _shown(row) | {"conclusions": {row["verdict"]}}
             row, plausible = (

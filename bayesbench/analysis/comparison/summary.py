@@ -28,7 +28,7 @@ _COLUMNS = ["estimate", "se", "lower", "upper", "p_better", "interval", "verdict
 def summary(fit: Fit, level: float) -> pd.DataFrame:
     """The table of `Comparison.summary`."""
     checks.share("level", level)
-    columns = _COLUMNS if fit.options.margin is None else [*_COLUMNS, "p_equivalent"]
+    columns = _COLUMNS if fit.options.margin is None else [*_COLUMNS, "p_equivalent", "p_superior"]
     rows = {}
     for estimand in fit.contrast.estimands:
         for approach, make in (("classical", classical_row), ("posterior", posterior_row)):
@@ -48,6 +48,7 @@ def posterior_row(fit: Fit, estimand: Estimand, level: float) -> Row:
     return _judged(fit, estimand, partial(tables.equal_tailed, draws), level) | {
         "p_better": float(rule.p_better(draws)),
         "p_equivalent": rule.p_equivalent(draws),
+        "p_superior": rule.p_superior(draws),
     }
 
 
@@ -79,6 +80,16 @@ def scenarios(fit: Fit, level: float, adjust: Adjustment | None = None) -> pd.Da
         about["replicates"] = contrast.runs.counts.min(axis=1)
     keys = {"scenario": contrast.scenarios.labels}
     return tables.side_by_side(keys, {name: block | about for name, block in blocks.items()})
+
+
+def clear_scenarios(fit: Fit, level: float) -> tuple[int, int]:
+    """In how many scenarios ``a`` is better, and worse, by limits that hold for all at once."""
+    contrast = fit.contrast
+    limits, _ = contrast.by_scenario(each_level("max_t", level, len(contrast.scenarios)))
+    # Replicates that all agree give limits of no width, which are no evidence.
+    told = contrast.outcome.binary | ~contrast.flat_scenarios | contrast.flat_scenarios.all()
+    above, below = (int((told & x).sum()) for x in (limits["lower"] > 0, limits["upper"] < 0))
+    return (above, below) if contrast.design.sign > 0 else (below, above)
 
 
 @recorded("bootstrap")

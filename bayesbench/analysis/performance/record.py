@@ -3,16 +3,17 @@
 import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from bayesbench.analysis.performance.measures import MEASURES, RawEstimates
-from bayesbench.base import checks
+from bayesbench.base import checks, limits
 from bayesbench.base.arrays import Flags, Floats, Label
 from bayesbench.base.caching import cached_property
 from bayesbench.base.checks import NotApplicableError
-from bayesbench.data.columns import column, numbers
+from bayesbench.data.columns import column, numbers, row_name
 from bayesbench.data.matching import failure_counts, match
 from bayesbench.data.moments import Moments
 from bayesbench.data.table import ScoreTable
@@ -81,8 +82,12 @@ class PerformanceRecord(Record):
         for rule, broken in invalid.items():
             if np.any(broken):
                 raise ValueError(
-                    f"{rule}, but data row {np.argmax(broken) + 1} breaks that. Check the column."
+                    f"{rule}, but {row_name(frame, int(np.argmax(broken)))} breaks that. Check "
+                    "the column."
                 )
+        for role in values.keys() & {"estimate", "se"}:
+            finite = np.where(np.isfinite(values[role]), values[role], np.nan)
+            limits.require_squarable(finite, role, partial(row_name, frame))
         return values
 
     @cached_property
@@ -103,7 +108,7 @@ class PerformanceRecord(Record):
         """The columns, lined up by scenario and replicate."""
         # Matching row numbers instead of scores applies the failure policy to all columns alike.
         row_numbers = self._scored(np.arange(len(self.table.frame), dtype=float))
-        runs, roles = match(row_numbers, self.table.methods), self.roles
+        runs, roles = match(row_numbers, self.table.methods, substitutes=False), self.roles
         rows, absent = np.nan_to_num(runs.values).astype(int), np.isnan(runs.values)
         columns = {role: np.where(absent, np.nan, x[rows]) for role, x in self._by_row.items()}
         reference = 0 if roles.reference is None else self.table.locate([roles.reference])[0]

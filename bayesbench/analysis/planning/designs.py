@@ -8,13 +8,21 @@ from numpy.random import Generator
 
 from bayesbench.analysis.planning.goal import Goal
 from bayesbench.analysis.planning.options import PlanOptions
-from bayesbench.analysis.planning.pilot import Layout, MeansPilot, Noise, Pilot, counts_pilot
+from bayesbench.analysis.planning.pilot import (
+    Layout,
+    MeansPilot,
+    Noise,
+    Pilot,
+    Undeclared,
+    counts_pilot,
+)
 from bayesbench.analysis.planning.plan import Growth, Planner, PlanRecord
 from bayesbench.base import checks
 from bayesbench.base.arrays import Floats
 from bayesbench.base.checks import NotApplicableError
 from bayesbench.estimation.contrast import Contrast
-from bayesbench.estimation.estimand import Estimand
+from bayesbench.estimation.dependence import Seeds
+from bayesbench.estimation.estimand import POPULATION, Estimand
 from bayesbench.estimation.fit import Fit
 
 
@@ -22,7 +30,8 @@ def plan(fit: Fit, options: PlanOptions) -> PlanRecord:
     """Plan the next study, with ``fit`` as its pilot."""
     contrast = fit.contrast
     possible = {x.name: x for x in contrast.estimands if not x.predicts}
-    estimand = checks.entry("target", options.target or next(iter(possible)), possible)
+    usual = POPULATION if fit.target.predicts else fit.target
+    estimand = checks.entry("target", options.target or usual.name, possible)
     if contrast.constant and not estimand.of_wins:
         raise NotApplicableError("The contrast is constant, so more replicates would add nothing.")
     if options.equivalence and (options.margin is None or estimand.of_wins):
@@ -34,7 +43,7 @@ def plan(fit: Fit, options: PlanOptions) -> PlanRecord:
         options = replace(options, half_width=halved or None)
     pilot = _pilot(contrast, estimand, np.random.default_rng([fit.options.seed, 6]))
     costs = _replicate_costs(contrast, options.replicate_cost)
-    goal = _goal(fit, estimand, options, pilot)
+    goal = _goal(fit, estimand, options, _as_analysed(pilot, contrast, estimand))
     planner = Planner(goal, options.has_goal, options.budget, costs, options.scenario_cost, scale)
     if estimand.generalises:
         assert isinstance(pilot, MeansPilot)
@@ -51,13 +60,23 @@ def _goal(fit: Fit, estimand: Estimand, options: PlanOptions, pilot: Pilot) -> G
         effects = fit.draws(estimand) - estimand.null
     else:
         effects = np.array([scale.effect(options.effect) - estimand.null])
+    margin = None if estimand.of_wins else options.margin and scale.distance(options.margin)
+    effect = float(np.median(effects))
+    if options.power and not options.equivalence and margin and abs(effect) < margin:
+        raise NotApplicableError(
+            f"An effect of {scale.inverse(effect):.3g} lies within the margin of "
+            f"{options.margin:g}, so a "
+            "large study would call the methods equivalent. Plan for that with equivalence=True, "
+            "or give a smaller margin= or a larger effect=."
+        )
     return Goal(
         pilot,
         options.level,
         chance=options.power or options.chance,
         half_width=options.half_width and scale.distance(options.half_width),
-        margin=scale.distance(options.margin) if options.equivalence and options.margin else None,
-        effect=float(np.median(effects)),
+        margin=margin,
+        equivalence=options.equivalence,
+        effect=effect,
         effect_draws=effects,
     )
 
@@ -70,6 +89,13 @@ def _pilot(contrast: Contrast, estimand: Estimand, rng: Generator) -> Pilot:
     least = contrast.outcome.least_variance
     series = tuple(x.widened(least(x.moments.count)) for x in contrast.series)
     return MeansPilot(series, weights, share, Noise(rng), population=estimand.generalises)
+
+
+def _as_analysed(pilot: Pilot, contrast: Contrast, estimand: Estimand) -> Pilot:
+    """The next study is taken to declare what this one did."""
+    if contrast.seeds not in (Seeds.NO_SIGN, Seeds.POSSIBLE) or estimand.generalises:
+        return pilot
+    return Undeclared(pilot, contrast.weights**2 * contrast.estimate_of(estimand).moments.variance)
 
 
 def _replicate_costs(contrast: Contrast, given: Any) -> Floats:
@@ -114,8 +140,8 @@ def _fixed_designs(contrast: Contrast, pilot: Pilot, costs: Floats) -> dict[str,
         need = contrast.weights * np.sqrt(variance / costs)
         return Layout(np.maximum(np.rint(n * need / (need.sum() or 1)), 2), size, False)
 
-    designs = {"equal replicates": equal(contrast.seeds.shared)}
-    if contrast.seeds.shared:
+    designs = {"equal replicates": equal(contrast.seeds.evident)}
+    if contrast.seeds.evident:
         designs["equal replicates, fresh seeds"] = equal(False)
     if size > 1 and (isinstance(pilot, MeansPilot) or np.ptp(contrast.weights / np.sqrt(costs))):
         designs[_with_fresh_seeds("allocated replicates", contrast)] = allocated
@@ -146,15 +172,15 @@ def _population_designs(
         return layout(n, max(np.rint(best), 2), False)
 
     designs: dict[str, Growth] = {
-        "more scenarios": lambda n, _: layout(n, now, contrast.seeds.shared)
+        "more scenarios": lambda n, _: layout(n, now, contrast.seeds.evident)
     }
-    if contrast.seeds.shared:
+    if contrast.seeds.evident:
         designs["more scenarios, fresh seeds"] = lambda n, _: layout(n, now, False)
     if pilot.variance.any():
-        designs["more replicates"] = lambda n, _: layout(size, n, contrast.seeds.shared)
+        designs["more replicates"] = lambda n, _: layout(size, n, contrast.seeds.evident)
         designs[_with_fresh_seeds("best balance", contrast)] = balanced
     return designs
 
 
 def _with_fresh_seeds(name: str, contrast: Contrast) -> str:
-    return f"{name}, fresh seeds" if contrast.seeds.shared else name
+    return f"{name}, fresh seeds" if contrast.seeds.evident else name

@@ -1,6 +1,6 @@
 """What a pilot predicts about the interval that a fresh study would get."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Protocol
 
@@ -10,10 +10,12 @@ from scipy import special
 
 from bayesbench.base.arrays import Floats
 from bayesbench.base.caching import cached_property
+from bayesbench.classical.dependence import eased_df
 from bayesbench.classical.interval import critical, satterthwaite
 from bayesbench.classical.variances import effective_count, nominal_trials
+from bayesbench.estimation.dependence import TELLING_SEEDS
 from bayesbench.estimation.estimate import Estimate
-from bayesbench.estimation.outcome import WinCredit
+from bayesbench.estimation.outcome import PairedProportions, WinCredit
 from bayesbench.estimation.series import ReplicateSeries
 from bayesbench.models.counts import PairedCounts
 
@@ -78,13 +80,19 @@ class MeansPilot:
     @cached_property
     def variance(self) -> Floats:
         """Of one replicate's contrast, by scenario."""
-        return np.asarray(np.sum([one.moments.variance for one in self.series], axis=0))
+        return np.asarray(np.sum([one.moments.variance / one.worth for one in self.series], axis=0))
 
     @cached_property
     def df(self) -> Floats:
         """Behind each variance."""
         moments = [one.moments for one in self.series]
         return np.maximum(satterthwaite([m.variance for m in moments], [m.df for m in moments]), 1)
+
+    @cached_property
+    def _df_per_replicate(self) -> Floats | float:
+        """Groups of replicates are taken to keep their size."""
+        first = self.series[0]
+        return (first.moments.df + 1) * first.worth / first.moments.count if first.grouped else 1.0
 
     @cached_property
     def moderated(self) -> Floats:
@@ -136,7 +144,7 @@ class MeansPilot:
         variance = self.moderated if uncertain and np.ptp(layout.replicates) else self.variance
         count = effective_count(layout.replicates, self.test_share)
         terms = self.weights**2 * variance / count
-        own_df = (layout.replicates - 1) * len(self.series)
+        own_df = (layout.replicates - 1) * len(self.series) * self._df_per_replicate
         error = float(terms.sum())
         df = float(satterthwaite(terms, np.maximum(own_df, 1)))
         pilot_df = float(satterthwaite(terms, self.df))
@@ -194,11 +202,14 @@ class CountsPilot:
     credited: float
     inflation: float
     test_share: float | None
+    worth: Floats | float
     noise: Noise
 
     def forecast(self, layout: Layout, level: float, uncertain: bool) -> Forecast:
         """Predict the interval that ``layout`` would give."""
-        n = nominal_trials(self.weights, effective_count(layout.replicates, self.test_share))
+        n = nominal_trials(
+            self.weights, effective_count(layout.replicates, self.test_share) * self.worth
+        )
         true_ratio = self.stratified * (self.inflation if layout.shared_seeds else 1)
         trials = n / (max(true_ratio, self.credited) if layout.shared_seeds else self.credited)
         up, down = self.share_draws if uncertain else np.tile(self.shares[:, None], DRAWS)
@@ -223,6 +234,39 @@ class CountsPilot:
         return Forecast(typical, half_width(np.maximum(seen - net**2, 0)), self.unit * se)
 
 
+@dataclass(frozen=True, eq=False)
+class Undeclared:
+    """A pilot whose next study, if it has few replicates, will allow for seeds that may be shared.
+
+    ``variances`` has each scenario's part in the variance of the average of one replicate.
+    """
+
+    pilot: Pilot
+    variances: Floats
+
+    def forecast(self, layout: Layout, level: float, uncertain: bool) -> Forecast:
+        """Predict the interval that ``layout`` would give."""
+        future, terms = (
+            self.pilot.forecast(layout, level, uncertain),
+            self.variances / layout.replicates,
+        )
+        if not terms.any():
+            return future
+        seeds = float(terms.sum() / (terms / layout.replicates).sum())
+        if round(seeds) >= TELLING_SEEDS:
+            return future
+        df = float(satterthwaite(terms, np.maximum(layout.replicates - 1, 1)))
+        seed_df = max(seeds - 1, 1)
+        # By chance the variance by seed exceeds the usual one, the more so with many scenarios.
+        inflation = np.maximum(_mean_squares(seed_df / max(1 - seed_df / df, 1e-12)), 1)
+        t = critical(level, np.minimum(eased_df(seed_df, inflation), df))
+        wider = np.sqrt(inflation) * t / critical(level, df)
+        half_width = future.half_width * np.resize(wider, DRAWS)
+        return replace(
+            future, typical=future.typical * float(np.median(wider)), half_width=half_width
+        )
+
+
 def _variance(up: Floats, down: Floats) -> Floats:
     return np.maximum(up + down - (up - down) ** 2, 0)
 
@@ -232,6 +276,7 @@ def counts_pilot(
 ) -> CountsPilot:
     """The pilot of a difference of 0/1 scores, or of a win rate, whose steps are half as large."""
     outcome, weights, (series,) = estimate.outcome, estimate.weights, estimate.series
+    counts = outcome.pairs if isinstance(outcome, PairedProportions) else counts
     unit, (up, down) = float(np.ptp(outcome.bounds)) / 2, counts.shares(weights)
     nominal, variance = series.nominal_trials(weights), series.variance(weights)
     simple = unit**2 * float(_variance(np.array(up), np.array(down))) / nominal
@@ -252,5 +297,6 @@ def counts_pilot(
         credited,
         variance.inflation,
         test_share,
+        series.worth,
         Noise(rng),
     )

@@ -49,7 +49,7 @@ class ScenarioLevel:
             sd = means.square(fits[:, 1, s])
             relative = joint.reconciled(means.square(fits[:, 0, s], antisymmetric=True), sd)
             # Contrasts leave the common level open; the best-measured methods set it.
-            floor = max(own_sd[s].max() * 1e-6, 1e-300)
+            floor = max(np.median(own_sd[s]) * 1e-6, 1e-300)
             level = np.average(
                 observed - relative, weights=(floor / np.maximum(own_sd[s], floor)) ** 2
             )
@@ -57,16 +57,24 @@ class ScenarioLevel:
         return normals
 
     def _draws(self) -> Iterator[Floats]:
-        """Each scenario's draws of the methods' means."""
-        rng = np.random.default_rng([self.seed, 2])
-        shape, correlation = (_DRAWS, len(self.means.methods)), rng.beta(*_CORRELATION, (_DRAWS, 1))
+        """Each scenario's draws of the methods' means, less its origin."""
+        means, rng = self.means, np.random.default_rng([self.seed, 2])
+        shape, correlation = (_DRAWS, len(means.methods)), rng.beta(*_CORRELATION, (_DRAWS, 1))
         common, own_sd = np.sqrt(correlation) * rng.standard_normal(shape), np.sqrt(1 - correlation)
-        for mean, loadings in self._normals:
+        for s, (mean, loadings) in enumerate(self._normals):
             # This rotation gives each method the same column of noise in every scenario.
             left, _, right = np.linalg.svd(loadings, full_matrices=False)
-            yield (
-                mean + (common + own_sd * rng.standard_normal(shape)) @ (left @ right) @ loadings.T
-            )
+            noise = (common + own_sd * rng.standard_normal(shape)) @ (left @ right) @ loadings.T
+            draws = mean - means.origin[s] + noise
+            if (
+                means.diverged
+                and (wild := means.tamed.by_scenario[s] != means.by_scenario[s]).any()
+            ):
+                only_here = np.arange(len(means.origin)) == s
+                charges = means.diverged.charges(1.0 * only_here, _DRAWS, rng)
+                tamed = means.tamed.by_scenario[s] - means.origin[s] - means.sign * charges
+                draws = np.where(wild & charges.any(axis=0), tamed, draws)
+            yield draws
 
     def table(self, ties: TieRule, tolerance: float, level: float) -> pd.DataFrame:
         """The table of `Ranking.scenarios`."""
@@ -98,7 +106,7 @@ class ScenarioLevel:
         may win. For the population, both approaches add the sampling of scenarios.
         """
         means, rng = self.means, np.random.default_rng([self.seed, 3])
-        observed = self._credits(means.by_scenario, ties, tolerance)
+        observed = self._credits(means.by_scenario - means.origin[:, None], ties, tolerance)
         count, population = len(observed), means.estimand.generalises
         weights = rng.dirichlet(np.ones(count), _DRAWS).T if population else means.weights[:, None]
         drawn = (self._credits(x, ties, tolerance) for x in self._draws())

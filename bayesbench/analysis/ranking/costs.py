@@ -27,13 +27,24 @@ from bayesbench.estimation.series import ReplicateSeries
 
 
 def other_scores(runs: Runs, name: str, better: Better) -> Runs:
-    """Match another column for the same methods and scenarios."""
-    table = runs.table.with_score(name, better)
+    """Match another column for the same methods, on the replicates whose scores were kept."""
     try:
-        other = match(table, runs.methods)
-        return other.only(runs.kept[other.kept])
+        other = match(runs.table.with_score(name, better), runs.methods)
+        other = other.only(runs.kept[other.kept])
+        if not runs.tally.failed.any():
+            return other
+        return other.with_values(np.where(np.isnan(_on_rows_of(other, runs)), np.nan, other.values))
     except ValueError as error:
         raise ValueError(f"In column '{name}': {error}") from error
+
+
+def _on_rows_of(layout: Runs, runs: Runs) -> Floats:
+    """The values of ``runs`` in the rows of ``layout``; NaN where it has none."""
+    own, wanted = (
+        np.flatnonzero(x.kept)[x.scenario] * len(x.table.replicates) + x.replicate
+        for x in (runs, layout)
+    )
+    return np.asarray(pd.DataFrame(runs.values, index=own).reindex(wanted).to_numpy())
 
 
 def cost_table(
@@ -71,7 +82,7 @@ def cost_table(
 
 def _mean(own: Runs, function: Callable[[Floats], Floats], outcome: Outcome) -> Estimate:
     values = own.mapped(lambda rows: function(rows.values))
-    return Estimate.of_series(ReplicateSeries.of(values, own.design.shared_seeds), own, outcome)
+    return Estimate.of_series(ReplicateSeries.of(values), own, outcome)
 
 
 def _above(limit: float, cost: Floats) -> Floats:
@@ -97,24 +108,15 @@ def pareto_table(
 ) -> pd.DataFrame:
     """The table of `Ranking.pareto`. All scores are resampled together, on the runs they share."""
     everything = [means.runs, *(other_scores(means.runs, *item) for item in scores.items())]
-    keys = [
-        np.flatnonzero(x.kept)[x.scenario] * len(x.table.replicates) + x.replicate
-        for x in everything
-    ]
-    frames = [
-        pd.DataFrame(x.values, index=key).reindex(keys[0])
-        for x, key in zip(everything, keys, strict=True)
-    ]
-    stacked = np.stack([frame.to_numpy() for frame in frames])
+    stacked = np.stack([_on_rows_of(means.runs, x) for x in everything])
     complete = ~np.isnan(stacked).any(axis=0)
     values = np.hstack(list(np.where(complete, stacked, np.nan)))
     runs = means.runs.with_values(values)
     size = len(means.methods)
     common = replace(means, runs=runs.with_values(runs.values[:, :size]))
     draws = Bootstrap(common, resamples, rng).averages(runs.values)
-    by_scenario = runs.means.copy()
-    by_scenario[:, :size] = means.by_scenario
-    observed = (common.weights @ by_scenario).reshape(-1, size)
+    others = [means.estimand.weights(x.scenarios) @ x.means for x in everything[1:]]
+    observed = np.array([means.values, *others])
     signs = np.array([x.design.sign for x in everything])[:, None]
     columns: dict[str, Any] = {
         x.design.score: mean for x, mean in zip(everything, observed, strict=True)

@@ -66,8 +66,7 @@ class RankingFit(Record):
         inference = SimultaneousInference(means, seed)
         # In the order of a loaded array, whose sums then round in the same way.
         draws = np.ascontiguousarray(inference.draws(options.draws))
-        gains, rng = means.sign * inference.centre, np.random.default_rng([seed, 4])
-        close = pooled(draws, gains, means.loadings * inference.sd_factor, rng)
+        close = _contest(inference, options.draws, np.random.default_rng([seed, 4]))
         level = ScenarioLevel(means, seed, fits)
         return cls(options, inference, level, draws, np.ascontiguousarray(close))
 
@@ -75,6 +74,11 @@ class RankingFit(Record):
     def means(self) -> MethodMeans:
         """The methods' averages and contrasts."""
         return self.inference.means
+
+    @property
+    def gains(self) -> Floats:
+        """The pooled draws, turned so that higher is better."""
+        return self.means.gains(self.pooled_draws)
 
     @property
     def runs(self) -> Runs:
@@ -105,6 +109,16 @@ class RankingFit(Record):
         return self.options.cost
 
 
+def _contest(inference: SimultaneousInference, size: int, rng: np.random.Generator) -> Floats:
+    """The draws that say who is best: a close field is pooled, and diverged runs only do harm."""
+    means, tamed = inference.means, inference.tamed
+    gains, loadings = means.gains(tamed.centre), tamed.means.loadings * tamed.sd_factor
+    close = pooled(means.gains(tamed.draws(size)), gains, loadings, rng)
+    if means.diverged:
+        close = close - means.diverged.charges(means.weights, size, rng)
+    return np.asarray(means.sign * close + means.weights @ means.origin)
+
+
 def rank(
     table: Scores, methods: Sequence[Label], options: RankOptions, executor: Executor | None = None
 ) -> RankingFit:
@@ -113,4 +127,6 @@ def rank(
         table.require_column(options.cost)
     labels = table.distinct(methods)
     checks.whole("The number of methods to rank", len(labels), 2, limits.RANKED_METHODS)
-    return RankingFit.of(match(table, labels), options, executor)
+    fit = RankingFit.of(match(table, labels), options, executor)
+    fit.means.estimates[0].require_use_for_weights()
+    return fit

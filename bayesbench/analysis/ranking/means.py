@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
+from bayesbench.analysis.ranking.diverged import Diverged
 from bayesbench.base.arrays import Floats, Label, difference
 from bayesbench.base.caching import cached_property
 from bayesbench.base.checks import NotApplicableError
@@ -17,7 +18,6 @@ from bayesbench.estimation.estimand import POPULATION, Estimand
 from bayesbench.estimation.estimate import Estimate, own_means
 from bayesbench.estimation.outcome import Outcome
 from bayesbench.estimation.scale import Scale
-from bayesbench.estimation.seeds import SeedSharing
 from bayesbench.models import joint
 
 # The level at which the joint posterior is made as wide as each classical interval.
@@ -49,7 +49,7 @@ class MethodMeans:
             )
         unsorted = cls(runs, estimand if replicated else POPULATION, scale, own_means(runs, scale))
         return unsorted.in_order(
-            np.argsort(-unsorted.sign * unsorted.values, kind="stable").tolist()
+            np.argsort(-unsorted.sign * unsorted.relative, kind="stable").tolist()
         )
 
     def in_order(self, order: Sequence[int]) -> "MethodMeans":
@@ -88,10 +88,44 @@ class MethodMeans:
         return np.column_stack([estimate.moments.mean for estimate in self.estimates])
 
     @cached_property
-    def values(self) -> Floats:
-        """Each method's estimate; those equal up to rounding are made exactly equal."""
-        means = self.weights @ self.by_scenario
+    def origin(self) -> Floats:
+        """By scenario, what all the scores have in common. Ties are judged without it."""
+        return self.scale.origin(self.runs)
+
+    @cached_property
+    def relative(self) -> Floats:
+        """Each method's estimate less the origin; those equal up to rounding are made equal."""
+        means = self.weights @ np.column_stack([x.series[0].moments.mean for x in self.estimates])
         return np.asarray(means[(difference(means[:, None], means) == 0).argmax(axis=1)])
+
+    @property
+    def values(self) -> Floats:
+        """Each method's estimate."""
+        return np.asarray(self.relative + self.weights @ self.origin)
+
+    def gains(self, means: Floats) -> Floats:
+        """Turn averages so that higher is better, and take off the origin."""
+        return np.asarray(self.sign * (means - self.weights @ self.origin))
+
+    @property
+    def has_single_runs(self) -> bool:
+        """Whether each mean is a plain average of runs that are at hand."""
+        runs = self.runs
+        plain = self.scale.linear and runs.statistic.per_replicate and not self.outcome.binary
+        return plain and runs.near_at_hand
+
+    @cached_property
+    def diverged(self) -> Diverged | None:
+        """The runs that are far behind all others, if there are any."""
+        return Diverged.among(self.runs, self.sign) if self.has_single_runs else None
+
+    @cached_property
+    def tamed(self) -> "MethodMeans":
+        """The same methods in the same order, with stand-ins for any such runs."""
+        if not self.diverged:
+            return self
+        runs = self.diverged.tamed
+        return replace(self, runs=runs, estimates=own_means(runs, self.scale))
 
     @cached_property
     def bias(self) -> Floats:
@@ -110,7 +144,7 @@ class MethodMeans:
 
     def contrast(self, i: int, j: int) -> Contrast:
         """A pair's contrast, as `Study.compare` builds it."""
-        contrast = Contrast.between(self.runs.select([i, j]), self.scale)
+        contrast = Contrast.of(self.runs.select([i, j]), self.scale)
         if self.replicated and not contrast.replicated:
             # Two methods that ran once can borrow a variance only from the other methods.
             return replace(contrast, series=self.estimates[i].series + self.estimates[j].series)
@@ -125,13 +159,6 @@ class MethodMeans:
         """What the ranking needs of each pair."""
         contrasts = progress("contrasts", self.contrasts(), len(self.pairs))
         return [Pair.of(contrast, self.estimand) for contrast in contrasts]
-
-    def seeds(self, methods: Sequence[int]) -> SeedSharing:
-        """Whether to resample seeds whole, for these methods together."""
-        decisions = [self.estimates[j].seeds for j in methods]
-        if self.runs.design.paired and self.runs.design.shared_seeds is None:
-            decisions += [pair.seeds for pair in self.pairwise]
-        return SeedSharing.jointly(decisions)
 
     def square(self, values: list[float] | Floats, antisymmetric: bool = False) -> Floats:
         """Arrange one value (or array) for each pair as a matrix."""
@@ -157,17 +184,22 @@ class MethodMeans:
     @cached_property
     def df(self) -> float:
         """The joint posterior's degrees of freedom: those of the typical pair."""
-        return float(np.quantile([pair.df for pair in self.pairwise], 0.5, method="lower"))
+        df = np.array([pair.df for pair in self.pairwise])
+        if (
+            self.diverged
+            and (sound := ~self.diverged.methods[np.array(self.pairs)].any(axis=1)).any()
+        ):
+            df = df[sound]
+        return float(np.quantile(df, 0.5, method="lower"))
 
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """A contrast's classical interval, its posterior scale, and whether its seeds are shared."""
+    """A contrast's classical interval, and the scale and degrees of freedom of its posterior."""
 
     procedure: Procedure
     spread: float
     df: float
-    seeds: SeedSharing
 
     @classmethod
     def of(cls, contrast: Contrast, estimand: Estimand) -> "Pair":
@@ -179,7 +211,7 @@ class Pair:
             # A few scenario means can agree by chance; their Monte Carlo error remains.
             monte_carlo = contrast.average(contrast.scenarios.equal_weights)
             spread = max(spread, monte_carlo(_MATCHED_LEVEL).se)
-        return cls(procedure, spread, interval.df, contrast.seeds)
+        return cls(procedure, spread, interval.df)
 
 
 def _spread(interval: Interval) -> float:

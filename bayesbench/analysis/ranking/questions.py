@@ -13,7 +13,7 @@ from bayesbench.analysis.ranking.resampled import Bootstrap
 from bayesbench.analysis.ranking.summary import pairs
 from bayesbench.analysis.ranking.ties import TIE_RULES, TieRule
 from bayesbench.analysis.ranking.wins import WinCounts, obstacle
-from bayesbench.base import checks
+from bayesbench.base import checks, limits
 from bayesbench.base.arrays import Label
 from bayesbench.base.options import Adjustment, Better, ContestUnit, TiesName, WinUnit
 from bayesbench.classical.interval import vector
@@ -94,6 +94,7 @@ def profile(
     """The table of `Ranking.profile`."""
     if thresholds is None:
         thresholds = np.unique(np.nanquantile(fit.runs.values, np.linspace(0, 0.99, 34)))
+    checks.whole("The number of thresholds", np.size(thresholds), 1, limits.THRESHOLDS)
     return _bootstrap(fit, resamples).profile(vector("thresholds", np.ravel(thresholds), 1), level)
 
 

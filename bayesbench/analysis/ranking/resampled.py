@@ -43,14 +43,21 @@ class Bootstrap:
             apart = together and not runs.design.paired
             groups.setdefault(column % size if apart else absent.tobytes(), []).append(column)
         for columns in groups.values():
-            seeds = self.means.seeds([column % size for column in columns])
-            yield columns, Resampler.of(runs, values[:, columns], seeds.shared)
+            yield columns, Resampler.of(runs, values[:, columns])
 
     def _stretch(self, rows: Resampler) -> Floats:
         """By scenario, the factor that gives resampled means their full variance."""
-        sizes = rows.sizes
+        sizes, series = rows.sizes, [estimate.series[0] for estimate in self.means.estimates]
         effective = effective_count(sizes, self.means.runs.design.test_share)
-        return np.asarray(np.sqrt(sizes / np.maximum(sizes - 1, 1) * sizes / effective))
+        if series[0].grouped and not rows.shared:
+            effective = effective * np.minimum(np.mean([x.worth for x in series], axis=0), 1)
+        stretch = np.sqrt(sizes / np.maximum(sizes - 1, 1) * sizes / effective)
+        if self.means.estimand.generalises or rows.shared:
+            return np.asarray(stretch)
+        # Single rows show nothing of groups, or of seeds that only might be shared.
+        variances = [x.variance(self.means.weights) for x in series]
+        wider = [x.caution * x.inflation**0.5 for x in variances]
+        return np.asarray(stretch * np.mean(wider))
 
     def _scenario_weights(self, size: int) -> Floats:
         weights = self.means.weights
@@ -83,7 +90,7 @@ class Bootstrap:
         means = self.means
         drawn = self.averages(means.runs.values)
         row = means.scale.shown(tables.from_draws(drawn, level) | {"estimate": means.values})
-        gains = means.sign * means.scale.inverse(drawn)
+        gains = means.gains(means.scale.inverse(drawn))
         ranks = TiedRanks.of(gains, tolerance).middle
         tails = [(1 - level) / 2, (1 + level) / 2]
         lower, upper = np.quantile(ranks, tails, axis=0, method="inverted_cdf")

@@ -3,20 +3,22 @@
 from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from itertools import islice
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayesbench.analysis.ranking.diagnostics import leads_without
 from bayesbench.analysis.ranking.fit import RankingFit
 from bayesbench.analysis.ranking.questions import contest_units, win_counts
 from bayesbench.analysis.ranking.simultaneous import SIMULATIONS
 from bayesbench.analysis.ranking.summary import APPROACHES, summary
 from bayesbench.analysis.ranking.ties import TIE, TIE_RULES
 from bayesbench.analysis.sensitivity.choices import (
+    MOST_LEFT_OUT,
     failure_policies,
+    kept_without,
     mapping_of,
     policy_label,
     reweighted,
@@ -40,6 +42,8 @@ from bayesbench.estimation.record import recorded
 from bayesbench.estimation.verdicts import Rule
 
 _MOST_RIVALS = 8
+# Each scenario that is left out costs a contrast for every pair, so large fields get fewer.
+_FEWEST_LEFT_OUT, _CONTRASTS = 3, 1000
 
 
 def _score(ranking: RankingFit) -> Mapping[str, Any]:
@@ -59,6 +63,16 @@ def _weights(ranking: RankingFit) -> Mapping[str, Any]:
         }
         return {name: dict(zip(scenarios.labels, x, strict=True)) for name, x in halves.items()}
     return options
+
+
+def _leave_out(ranking: RankingFit) -> Mapping[str, Any]:
+    """The scenarios without which the leader's lead is smallest."""
+    means, labels = ranking.means, ranking.runs.scenarios.labels
+    if len(labels) == 1:
+        raise NotApplicableError("there is one scenario")
+    most = max(min(MOST_LEFT_OUT, _CONTRASTS // len(means.pairs)), _FEWEST_LEFT_OUT)
+    chosen = np.sort(np.argsort(leads_without(means).min(axis=1), kind="stable")[:most])
+    return {str(label): label for label in labels[chosen]}
 
 
 def _ties(ranking: RankingFit) -> Mapping[str, Any]:
@@ -103,6 +117,7 @@ AXES = {
         _score, True, lambda score: str(score[0] if _is_score(score) else score), _is_score
     ),
     "weights": Axis(_weights, True, weights_label, mapping_of(Real)),
+    "leave_out": Axis(_leave_out, True, str, lambda x: isinstance(x, tuple)),
     "ties": Axis(_ties, False),
     "tolerance": Axis(_tolerance, False),
     "candidates": Axis(
@@ -115,7 +130,11 @@ AXES = {
 @recorded("tipping_points")
 def tipping_points(ranking: RankingFit, groups: Groups | None) -> pd.DataFrame:
     """For each kind of change, the rival that overtakes the leader first."""
-    against_leader = islice(ranking.means.contrasts(), len(ranking.methods) - 1)
+    means = ranking.means
+    scenarios = means.runs.scenarios.with_weights(means.weights)
+    against_leader = (
+        means.contrast(0, j).reweighted(scenarios) for j in range(1, len(means.methods))
+    )
     rule = Rule(ranking.means.sign)
     every = pd.concat(Tipping(x, rule, 0.95).table(groups, ["winner"]) for x in against_leader)
     table = every.sort_values("amount", kind="stable")
@@ -169,7 +188,13 @@ class _Rerank:
             table = table.with_score(*score)
         runs = match(table, table.distinct(changes.get("candidates", ranking.methods)))
         if "weights" in changes:
+            if ranking.means.estimand.generalises:
+                raise ValueError(
+                    "The population's ranking is unweighted. Rank with target='fixed'."
+                )
             runs = replace(runs, scenarios=reweighted(runs.scenarios, changes["weights"], table))
+        if "leave_out" in changes:
+            runs = runs.only(kept_without(runs.scenarios, changes["leave_out"]))
         return RankingFit.of(runs, options)
 
     def _means(self, ranking: RankingFit) -> Answers:

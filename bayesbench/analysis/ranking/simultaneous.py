@@ -97,7 +97,8 @@ class SimultaneousInference:
         means = self.means
         estimate: Floats
         if approach == "posterior":
-            estimate = self.centre[:, None] - self.centre
+            centre = means.relative - means.bias
+            estimate = centre[:, None] - centre
             lower, upper = t_limits(estimate, self.spread, means.df, pair_level)
             return {"estimate": estimate, "lower": lower, "upper": upper}
         intervals = [pair.procedure(pair_level) for pair in means.pairwise]
@@ -115,10 +116,22 @@ class SimultaneousInference:
         return float(np.sqrt(1 + 2 / (df - 2))) if df > 2 else 1.0
 
     def clearly_better(self, approach: str, pair_level: float) -> Flags:
-        """Where the row's interval shows that it beats the column."""
-        limits, values = self.limits(approach, pair_level), self.means.values
+        """Where the row beats the column, even with any diverged runs of the column tamed."""
+        apart = self._apart(approach, pair_level)
+        if diverged := self.means.diverged:
+            only_column = ~diverged.methods[:, None] & diverged.methods
+            apart |= only_column & self.tamed._apart(approach, pair_level)
+        return apart
+
+    def _apart(self, approach: str, pair_level: float) -> Flags:
+        limits, values = self.limits(approach, pair_level), self.means.relative
         apart = limits["lower"] > 0 if self.means.sign > 0 else limits["upper"] < 0
         return np.asarray(apart & (values[:, None] != values))
+
+    @cached_property
+    def tamed(self) -> "SimultaneousInference":
+        """The same with stand-ins for any diverged runs."""
+        return SimultaneousInference(self.means.tamed, self.seed) if self.means.diverged else self
 
     def best_set(self, approach: str, level: float) -> Flags:
         """The methods that may be best. It holds every one of them, however many are tied.

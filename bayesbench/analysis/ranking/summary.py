@@ -51,7 +51,7 @@ def summary(fit: RankingFit, level: float, margin: float | None = None) -> pd.Da
 
 
 def _regret(fit: RankingFit) -> Floats:
-    gains = fit.means.sign * fit.pooled_draws
+    gains = fit.gains
     return np.asarray(fit.scale.size(gains.max(axis=1, keepdims=True) - gains))
 
 
@@ -75,7 +75,7 @@ def _posterior_means(fit: RankingFit, level: float) -> Row:
 @recorded("p_best")
 def p_best(fit: RankingFit) -> Floats:
     """Each method's posterior probability of the best mean; identical methods share it."""
-    return np.asarray(first_place(fit.means.sign * fit.pooled_draws, FRACTIONAL, 0.0).mean(axis=0))
+    return np.asarray(first_place(fit.gains, FRACTIONAL, 0.0).mean(axis=0))
 
 
 def pairs(fit: RankingFit, against: Label | None) -> tuple[int | None, list[tuple[int, int]]]:
@@ -143,7 +143,7 @@ def winner(fit: RankingFit, level: float) -> pd.DataFrame:
 @recorded("rank_probabilities")
 def rank_probabilities(fit: RankingFit) -> pd.DataFrame:
     """The table of `Ranking.rank_probabilities`."""
-    places = TiedRanks.of(fit.means.sign * fit.pooled_draws, 0.0)
+    places = TiedRanks.of(fit.gains, 0.0)
     ranks = range(1, len(fit.methods) + 1)
     columns = {rank: places.credit(rank, FRACTIONAL).mean(axis=0) for rank in ranks}
     index = tables.ordered_index([fit.methods], ["method"])
@@ -152,7 +152,7 @@ def rank_probabilities(fit: RankingFit) -> pd.DataFrame:
 
 def draws(fit: RankingFit) -> "xr.Dataset":
     """The dataset of `Ranking.posterior`."""
-    ranks = TiedRanks.of(fit.means.sign * fit.pooled_draws, 0.0).middle
+    ranks = TiedRanks.of(fit.gains, 0.0).middle
     shown = {"mean": fit.scale.inverse(fit.draws), "rank": ranks}
     shown["pooled_mean"] = fit.scale.inverse(fit.pooled_draws)
     return as_dataset(shown, 1, dict.fromkeys(shown, ("candidate",)), {"candidate": fit.methods})

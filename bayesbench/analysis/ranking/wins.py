@@ -7,17 +7,20 @@ import numpy as np
 import pandas as pd
 
 from bayesbench.analysis.ranking.means import MethodMeans
-from bayesbench.analysis.ranking.ties import TIE, TiedRanks, TieRule, first_place
+from bayesbench.analysis.ranking.ties import FRACTIONAL, TIE, TiedRanks, TieRule, first_place
+from bayesbench.base.arrays import Floats
 from bayesbench.base.caching import cached_property
 from bayesbench.base.options import ContestUnit
 from bayesbench.base.progress import progress
 from bayesbench.data.chunks import InMemory
+from bayesbench.data.levels import ZERO_ONE
 from bayesbench.data.runs import Rows, Runs
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.estimation import tables
 from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.estimand import FIXED, WIN_RATE
 from bayesbench.estimation.estimate import Estimate
+from bayesbench.estimation.scale import DIFFERENCE
 from bayesbench.estimation.tables import Row
 from bayesbench.models.counts import SIZE_DRAWS, Binomial, draw_average, tallies_of
 
@@ -57,16 +60,19 @@ def _aligned(runs: Runs) -> bool:
 
 def _whole_replicates(means: MethodMeans) -> Runs:
     """One row per replicate, holding its weighted score over all scenarios."""
-    runs, weights = means.runs, means.runs.scenarios.weights
-    rows = runs.values[weights[runs.scenario] > 0]
+    runs, weights = means.runs.less(means.origin), means.runs.scenarios.weights
+    used = weights[runs.scenario] > 0
+    rows = runs.values[used]
     by_scenario = rows.reshape(np.count_nonzero(weights), -1, rows.shape[1])
     values = np.tensordot(weights[weights > 0], means.scale.link(by_scenario), axes=1)
-    index = np.arange(len(values))
+    index, replicate = np.arange(len(values)), runs.replicate[used][: len(values)]
     return replace(
         runs,
         scenarios=Scenarios.equal(pd.DataFrame(index=range(1))),
-        chunks=InMemory(Rows(np.zeros_like(index), index, index, means.scale.inverse(values))),
+        chunks=InMemory(Rows(np.zeros_like(index), replicate, index, means.scale.inverse(values))),
         counts=np.full((1, values.shape[1]), len(values)),
+        part_spreads=(),
+        removed=0.0,
     )
 
 
@@ -86,7 +92,9 @@ class WinCounts:
         """One row for each contest."""
         if reason := obstacle(self.means, self.unit):
             raise ValueError(reason)
-        return _whole_replicates(self.means) if self.unit == "replicate" else self.means.runs
+        return (
+            _whole_replicates(self.means) if self.unit == "replicate" else self.means.runs.centred
+        )
 
     @cached_property
     def credits(self) -> Runs:
@@ -99,7 +107,7 @@ class WinCounts:
 
     def _frequency(self, credits: Runs, level: float) -> dict[str, Row]:
         fractional = credits.ever(lambda x: x % 1 > 0)
-        wins = Estimate.of_wins(credits, self.runs.design.shared_seeds, fractional)
+        wins = Estimate.of_wins(credits, fractional)
         interval, weights = wins.procedure(WIN_RATE)(level), wins.weights
         moments, rng = wins.moments, np.random.default_rng(self.seed)
         # Fractional credits vary less than 0/1 outcomes would, and are worth that many more trials.
@@ -127,6 +135,10 @@ class WinCounts:
             for method, credits in columns.items()
             for approach, row in self._frequency(credits, level).items()
         }
+        if len(columns) == 2 and self.ties == FRACTIONAL:  # this is a comparison's win rate
+            net = self._net(self._contrast((0, 1)))
+            for method, draws in zip(columns, ((1 + net) / 2, (1 - net) / 2), strict=True):
+                rows[method, "posterior"] = tables.from_draws(draws, level)
         return tables.from_rows(rows, ["method", "approach"])
 
     def rank_frequencies(self, level: float) -> pd.DataFrame:
@@ -145,14 +157,23 @@ class WinCounts:
                 rows[methods[j], rank, approach] = row
         return tables.from_rows(rows, ["method", "rank", "approach"])
 
+    def _contrast(self, pair: tuple[int, int]) -> Contrast:
+        return Contrast.between(self.credits.select(pair), DIFFERENCE, ZERO_ONE)
+
+    def _net(self, contrast: Contrast) -> Floats:
+        """Draws of one method's frequency of wins less the other's."""
+        counts, rng = contrast.outcome.counts(contrast.series), np.random.default_rng(self.seed)
+        assert counts
+        return draw_average(
+            tallies_of(counts, contrast.variances(contrast.weights), rng), self.draws, rng
+        )
+
     def differences(self, pairs: list[tuple[int, int]], level: float) -> pd.DataFrame:
         """Paired differences between first-place frequencies."""
         rows = {}
         for pair in progress("win differences", pairs):
-            contrast = Contrast.between(self.credits.select(pair), binary=True)
-            counts, rng = contrast.win_counts, np.random.default_rng(self.seed)
-            tallies = tallies_of(counts, contrast.variances(contrast.weights), rng)
-            draws = draw_average(tallies, self.draws, rng)
+            contrast = self._contrast(pair)
+            draws = self._net(contrast)
             interval = contrast.procedure(FIXED)(level)
             rows[contrast.a, contrast.b, "classical"] = tables.from_interval(interval)
             rows[contrast.a, contrast.b, "posterior"] = tables.from_draws(draws, level)

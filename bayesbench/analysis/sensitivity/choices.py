@@ -15,6 +15,8 @@ from bayesbench.data.scenarios import Scenarios
 from bayesbench.data.summaries import SummaryTable
 from bayesbench.data.table import Scores
 
+MOST_LEFT_OUT = 200
+
 
 def reweightings(scenarios: Scenarios) -> dict[str, pd.Series]:
     """Equal weights, if they are not already, and triple weight on each level of each factor."""
@@ -40,6 +42,11 @@ def groups(factors: pd.DataFrame) -> dict[str, Any]:
         if 1 < values.nunique() <= min(6, len(values) - 1)
         for level in values.unique()
     }
+
+
+def kept_without(scenarios: Scenarios, gone: object) -> Flags:
+    """Mark the scenarios that stay when one, or a list of them, is left out."""
+    return ~scenarios.mask(gone if isinstance(gone, list | set) else [gone])
 
 
 def mapping_of(kind: type) -> Callable[[Any], bool]:

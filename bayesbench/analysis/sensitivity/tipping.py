@@ -1,7 +1,7 @@
 """The least change to the weights, or to failed runs' scores, that changes a conclusion."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from bayesbench.analysis.sensitivity import choices
 from bayesbench.base.arrays import Floats, Ints, Label
 from bayesbench.base.caching import cached_property
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.classical.interval import critical
 from bayesbench.data.failures import Substitute
 from bayesbench.data.matching import match
@@ -74,7 +75,7 @@ class Tipping:
     ) -> pd.DataFrame:
         """The table of `Comparison.tipping_points`."""
         contrast, rows = self.contrast, dict[tuple[str, ...], Row]()
-        if not contrast.replicated:
+        if "verdict" in kinds and not contrast.replicated:
             raise ValueError("Tipping points concern the fixed row, which needs replicates.")
         members = choices.groups(contrast.scenarios.factors) if groups is None else {}
         for name, labels in (groups or {}).items():
@@ -95,7 +96,7 @@ class Tipping:
                 row = row or _never(before)
                 rows[kind, change] = {"amount": row["amount"], "before": before, **row}
         if not rows:
-            raise ValueError("With one scenario and no failures, there is nothing to tip.")
+            raise NotApplicableError("With one scenario and no failures, there is nothing to tip.")
         return tables.from_rows(rows, ["conclusion", "change"])
 
     def _along(self, kind: str, path: Callable[[float], Floats]) -> Callable[[float], str]:
@@ -175,6 +176,8 @@ class Tipping:
         at_zero, at_one = (
             match(runs.table.redesigned(failures=Substitute(x)), runs.methods) for x in (0.0, 1.0)
         )
+        if self.contrast.scenarios.equally_weighted:
+            at_zero = replace(at_zero, scenarios=at_zero.scenarios.weighted(None))
         failed = (at_one.values - at_zero.values).round(6)
         totals, finished = at_zero.totals(at_zero.values), at_zero.totals(1 - failed)
         overall = np.where(finished.any(axis=1), totals.sum(axis=1), totals.sum())
@@ -189,7 +192,7 @@ class Tipping:
                 scores = typical - runs.design.sign * penalty * np.eye(2)[j]
                 scores = self.contrast.scale.inside(scores, typical)
                 values = at_zero.values + failed * scores[at_zero.scenario]
-                contrast = Contrast.between(at_zero.with_values(values), self.contrast.scale, False)
+                contrast = Contrast.between(at_zero.with_values(values), self.contrast.scale, None)
                 return self._conclude(kind, contrast, contrast.weights)
 
             # The scan starts from failed runs that are typical, whatever the policy makes of them.

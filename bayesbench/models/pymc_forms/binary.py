@@ -18,7 +18,7 @@ def inputs(data: ModelData, model: Model) -> dict[str, Any]:
     assert data.counts
     anchor, rng = Anchor.of(data, model), np.random.default_rng(0)
     numbers = upper.inputs(data, model, anchor) | {
-        "bound": 1.0,
+        "bound": data.bound,
         "weights": data.weights,
         "least_error": data.least_variance / data.moments.count,
         "equal_tallies": np.array(counts.tallies_of(data.counts, data.equal, rng)),
@@ -39,6 +39,7 @@ def build(parts: Parts) -> None:
     else:
         a, b = _rates(parts, "a"), _rates(parts, "b")
         pattern, error = a - b, a * (1 - a) / parts["a_trials"] + b * (1 - b) / parts["b_trials"]
+    pattern, error = pattern * parts["bound"], error * parts["bound"] ** 2
     pm.Deterministic("mc_error", pt.sqrt(error.mean()))
     fixed = average = pm.Deterministic("average", tallies.average("equal", parts["equal_tallies"]))
     upper.population(parts, pattern, average, 0.0)

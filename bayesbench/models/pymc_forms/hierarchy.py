@@ -57,7 +57,7 @@ def inputs(data: ModelData, model: Model) -> tuple[dict[str, Any], StandardisedD
     if not is_textbook(data, model):
         numbers |= upper.inputs(data, model, anchor) | upper.anchor_inputs(data, anchor)
     if data.counts:
-        numbers["bound"] = np.float64(1)
+        numbers["bound"] = np.float64(data.bound)
     return numbers, standard
 
 

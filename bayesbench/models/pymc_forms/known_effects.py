@@ -13,7 +13,7 @@ def inputs(data: ModelData, model: Model) -> dict[str, Any]:
     """Every number that `build` needs."""
     numbers = upper.inputs(data, model, Anchor.of(data, model))
     numbers |= {"means": data.moments.mean, "weights": data.weights}
-    return numbers | ({"bound": 1.0} if data.counts else {})
+    return numbers | ({"bound": data.bound} if data.counts else {})
 
 
 def build(parts: Parts) -> None:

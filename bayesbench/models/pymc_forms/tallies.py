@@ -12,5 +12,5 @@ def average(name: str, tallies: Any) -> Any:
     # One more observation is an exponential added to either side, by the toss of a coin.
     extra = pm.Laplace(f"{name}_one_more", 0, 1, shape=count)
     up, down = gammas[:, 0] + pt.maximum(extra, 0), gammas[:, 1] + pt.maximum(-extra, 0)
-    averages = (up - tallies[:, 3] * down) / (up + down + gammas[:, 2])
+    averages = tallies[:, 4] * (up - tallies[:, 3] * down) / (up + down + gammas[:, 2])
     return averages[0] - averages[1:].sum()

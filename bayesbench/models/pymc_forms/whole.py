@@ -60,7 +60,7 @@ def for_users(
         _FORMS[form].build(Parts(numbers, model, ratios))
         if data.wins and data.win_variance:
             if data.wins_are_the_contrast(model):
-                net_wins = built["fixed"]
+                net_wins = built["fixed"] / data.bound
             else:
                 wins = tallies_of(data.wins, [data.win_variance], np.random.default_rng(0))
                 net_wins = tallies.average("wins", pt.as_tensor(np.array(wins)))

@@ -75,9 +75,7 @@ def forest(fit: Fit, canvas: Canvas, level: float = 0.95) -> Axes:
         ax.axhline(span - 0.3, color=PALE, linewidth=0.8)
     ax.set_ylim(below[-1] + 0.6, -0.6)
     _mark_null(ax, fit, "x")
-    style.titled(
-        ax, f"{claim(fit, summary)} on average ({percent(level)} intervals)", _contrast_label(fit)
-    )
+    style.titled(ax, f"{claim(fit, summary)} ({percent(level)} intervals)", _contrast_label(fit))
     style.legend(ax)
     return ax
 
@@ -280,9 +278,9 @@ def by_factor(fit: Fit, canvas: Canvas, factor: str | None = None, level: float 
     settings = fit.factors.settings if fit.factors else fit.contrast.scenarios.factors
     factor = str(settings.columns[0]) if factor is None else factor
     values = factor_values(fit.contrast, factor)
-    levels, code = np.unique(values.to_numpy(), return_inverse=True)
+    code, levels = values.factorize(sort=True)
     continuous = values.dtype.kind == "f" and len(levels) > 8
-    position = levels.astype(float) if continuous else np.arange(len(levels))
+    position = levels.to_numpy(float) if continuous else np.arange(len(levels))
     members = np.eye(len(levels))[code] if len(levels) <= _MOST_NAMED else None
     ax = canvas(WIDTH, 5.0 if not continuous and len(levels) > 6 else 3.6)
     show = fit.contrast.scale.inverse
@@ -311,7 +309,7 @@ def by_factor(fit: Fit, canvas: Canvas, factor: str | None = None, level: float 
             **APPROACH["posterior"],
         )
     if not continuous:
-        names = [style.plain(f"{x:g}" if isinstance(x, float) else x, 20) for x in levels]
+        names = style.distinct([f"{x:.15g}" if isinstance(x, float) else x for x in levels], 20)
         crowded = len(names) * max(map(len, names)) > 70
         shown = slice(None, None, -(-len(names) // _MOST_NAMED))
         ax.set_xticks(position[shown], names[shown], rotation=90 if crowded else 0, fontsize=FONT)

@@ -19,12 +19,12 @@ def nested_loop(result: PerformanceRecord, canvas: Canvas, measure: str = "bias"
     estimate, runs = result.estimates(measure)[0], result.raw.runs
     factors, edges = runs.scenarios.factors, np.arange(len(estimate) + 1)
     ax = canvas(WIDTH, 3.4 + 0.5 * factors.shape[1])
-    for j, method in enumerate(runs.methods):
+    for j, label in enumerate(style.named(runs.methods)):
         ax.stairs(
             estimate[:, j],
             edges,
             baseline=None,
-            label=style.named(method),
+            label=label,
             linewidth=1.1,
             **style.series(j),
         )

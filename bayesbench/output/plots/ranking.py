@@ -127,7 +127,7 @@ def contrasts(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
     }
     ax.plot(*np.nonzero(better.T), marker="^", label="row is better", **marks)
     ax.plot(*np.nonzero(better), marker="v", markerfacecolor="white", label="row is worse", **marks)
-    ax.set_xticks(range(size), [style.plain(x, 24) for x in methods], rotation=90)
+    ax.set_xticks(range(size), style.distinct(methods, 24), rotation=90)
     style.titled(ax, f"Contrasts, {phrases.percent(level)} simultaneous{cut}")
     style.legend(ax)
     return ax
@@ -160,13 +160,13 @@ def cost(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
     # Names stand in a column, in the order of their points, so that none can overlap.
     order = np.argsort(y, kind="stable")
     (low, high) = ax.get_ylim()
-    gap = min(1 / len(y), 0.07)
+    gap, names = min(1 / len(y), 0.07), style.distinct(methods, 28)
     steps = gap * np.arange(len(y))
     heights = np.maximum.accumulate((y[order] - low) / (high - low) - steps)
     line = {"arrowstyle": "-", "color": "#BBBBBB", "linewidth": 0.5, "relpos": (0, 0.5)}
     for j, height in zip(order, np.minimum(heights, 1 - gap / 2 - steps[-1]) + steps, strict=True):
         ax.annotate(
-            style.plain(methods[j], 28),
+            names[j],
             (x[j], y[j]),
             (1.04, height),
             textcoords="axes fraction",
@@ -187,7 +187,7 @@ def profile(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
     table = questions.profile(ranking, None, 500, level)
     methods = ranking.methods[: style.MOST_SERIES]
     ax = canvas(WIDTH, 3.8)
-    for i, method in enumerate(methods):
+    for i, (method, label) in enumerate(zip(methods, style.named(methods), strict=True)):
         rows = table.loc[method]
         ax.fill_between(
             rows.index,
@@ -200,7 +200,7 @@ def profile(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
         ax.plot(
             rows.index,
             rows["estimate"],
-            label=style.named(method),
+            label=label,
             linewidth=1.2,
             **style.series(i),
         )

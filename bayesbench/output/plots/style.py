@@ -51,6 +51,15 @@ def plain(label: object, longest: int = _LONGEST_LABEL) -> str:
     return text.replace("$", r"\$")
 
 
+def distinct(labels: Iterable[object], longest: int = _LONGEST_LABEL) -> list[str]:
+    """Several such labels, shortened only as far as keeps them apart."""
+    texts = [str(label) for label in labels]
+    whole = max(map(len, texts), default=0)
+    while longest < whole and len({plain(x, longest) for x in texts}) < len(set(texts)):
+        longest += 8
+    return [plain(text, longest) for text in texts]
+
+
 def caption(text: str, width: int = 72) -> str:
     """Wrap a title or axis label that may hold users' text."""
     return textwrap.fill(text, width, break_on_hyphens=False).replace("$", r"\$")
@@ -78,7 +87,7 @@ def intervals(
 
 def label_rows(ax: Axes, positions: ArrayLike, labels: Iterable[object]) -> None:
     """Name the rows of a plot that reads downward."""
-    ax.set_yticks(np.asarray(positions), [plain(label) for label in labels])
+    ax.set_yticks(np.asarray(positions), distinct(labels))
     ax.tick_params(axis="y", length=0)
 
 
@@ -94,9 +103,9 @@ def legend(ax: Axes, columns: int = 4) -> None:
     ax.set_title(ax.get_title("left"), loc="left", pad=9 + 13 * lines, fontsize=FONT + 1)
 
 
-def named(label: object) -> str:
-    """A legend entry. Matplotlib hides those that start with an underscore."""
-    return f" {plain(label, 32)}" if str(label).startswith("_") else plain(label, 32)
+def named(labels: Iterable[object]) -> list[str]:
+    """Legend entries. Matplotlib hides those that start with an underscore."""
+    return [f" {text}" if text.startswith("_") else text for text in distinct(labels, 32)]
 
 
 def titled(ax: Axes, title: str, x: str = "", y: str = "") -> None:

@@ -67,6 +67,7 @@ def _write_comparison(fit: Fit) -> Document:
     return data | {
         "methods": methods,
         "options": {
+            "target": options.target,
             "margin": options.margin,
             "scale": options.scale.name,
             "factors": options.factors,
@@ -98,6 +99,7 @@ def _read_comparison(saved: Document) -> Fit:
     given, drawn, (a, b) = saved["options"], saved["posterior"], saved["methods"]
     priors = _read_prior(given["mean_prior"]), _read_prior(given["tau_prior"])
     options = CompareOptions(
+        target=given.get("target"),
         margin=given["margin"],
         scale=SCALES[given["scale"]],
         factors=given["factors"],
@@ -110,7 +112,9 @@ def _read_comparison(saved: Document) -> Fit:
     if "summaries" in saved:
         contrast = Contrast.of_summaries(scores.read_summaries(saved["summaries"]), a, b)
     else:
-        contrast = options.contrast(match(scores.read_scores(saved["scores"]), [a, b]))
+        runs = match(scores.read_scores(saved["scores"]), [a, b])
+        as_outcomes = LIKELIHOODS[drawn["likelihood"]].of_outcomes
+        contrast = Contrast.between(runs, options.scale, runs.levels if as_outcomes else None)
     factors = None
     if options.factors:
         design = saved["design_matrix"] and _read_design_matrix(saved["design_matrix"])

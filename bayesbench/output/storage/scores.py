@@ -12,10 +12,12 @@ from bayesbench.data.cells import Cells, Packing
 from bayesbench.data.columns import column
 from bayesbench.data.design import Design
 from bayesbench.data.failures import STOP, Drop, FailurePolicy, Fallback, Substitute, Worst
+from bayesbench.data.levels import Levels
 from bayesbench.data.moments import Moments
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.data.summaries import SummaryTable
 from bayesbench.data.table import Scores, ScoreTable
+from bayesbench.estimation.dependence import Dependence, Seeds, as_found
 
 # Plain values under fixed keys. The keys are the format, whatever classes and fields are called.
 Document = dict[str, Any]
@@ -23,6 +25,7 @@ Document = dict[str, Any]
 
 def write_scores(table: Scores, methods: Iterable[Label], columns: Iterable[Any]) -> Document:
     """Keep only the rows and columns that a result uses, so that sharing it shares no more."""
+    columns = list(columns)
     kept, whole = table.needed_for(methods), table.in_memory(methods)
     rows = [whole.cells.rows(j) for j in whole.locate(kept)]
     used = whole.of_rows(kept, rows)
@@ -32,12 +35,21 @@ def write_scores(table: Scores, methods: Iterable[Label], columns: Iterable[Any]
     return _write_study(used, columns) | {
         "statistic": _write_statistic(used.statistic),
         "caveat": used.caveat,
+        "dependence": _write_dependence(table, columns),
+        "levels": table.levels and [table.levels.low, table.levels.high],
         "methods": kept,
         "replicates": _only_rows(used.replicates, replicate),
         "parts": used.parts,
         "rows": {name: x.astype(np.min_scalar_type(x.max())) for name, x in codes.items()}
         | {"score": used.cells.score},
     }
+
+
+def _write_dependence(table: Scores, columns: list[Any]) -> list[Document]:
+    """What was found in the whole study, which the rows that are kept might not show."""
+    found = {name: x for name, x in table.dependence.items() if name in columns}
+    found[table.design.score] = as_found(table)
+    return [{"score": name, "seeds": x.seeds.value, "group": x.group} for name, x in found.items()]
 
 
 def _only_rows(labels: pd.DataFrame, used: Ints) -> pd.DataFrame:
@@ -54,6 +66,7 @@ def read_scores(saved: Document) -> ScoreTable:
     method, scenario, replicate, part = (
         rows[name].astype(np.int64) for name in ("method", "scenario", "replicate", "part")
     )
+    before_0_4 = [{"score": saved["design"]["score"], "seeds": "by_test", "group": None}]
     return ScoreTable(
         design=_read_design(saved["design"]),
         methods=methods,
@@ -62,6 +75,11 @@ def read_scores(saved: Document) -> ScoreTable:
         parts=saved["parts"],
         statistic=_read_statistic(saved["statistic"]),
         caveat=saved["caveat"],
+        dependence={
+            x["score"]: Dependence(Seeds(x["seeds"]), x["group"])
+            for x in saved.get("dependence", before_0_4)
+        },
+        study_levels=Levels(*saved["levels"]) if saved.get("levels") else None,
         frame=saved["columns"],
         cells=Cells.sorted(
             method, packing.cell(scenario, replicate, part), rows["score"], len(methods)
@@ -95,7 +113,7 @@ def _write_study(table: ScoreTable | SummaryTable, columns: Iterable[Any]) -> Do
         "design": _write_design(table.design),
         "scenarios": table.scenarios.factors,
         "weights": table.scenarios.weights,
-        "columns": pd.DataFrame({name: column(table.frame, name) for name in names}),
+        "columns": pd.DataFrame({x: column(table.frame, x).reset_index(drop=True) for x in names}),
     }
 
 

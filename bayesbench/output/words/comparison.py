@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from bayesbench.analysis.comparison import diagnostics, regression
+from bayesbench.analysis.comparison.summary import clear_scenarios
 from bayesbench.analysis.comparison.summary import summary as summary_of
 from bayesbench.base.checks import counted, listing
 from bayesbench.estimation.contrast import Contrast
-from bayesbench.estimation.estimand import ESTIMANDS, WIN_RATE
+from bayesbench.estimation.estimand import WIN_RATE
 from bayesbench.estimation.fit import Fit
 from bayesbench.output import digits
 from bayesbench.output.page import Block, Heading, Paragraph, Table, Terms
@@ -27,8 +28,8 @@ def body(fit: Fit, level: float) -> Iterator[Block]:
     """The page less its footer."""
     contrast, summary = fit.contrast, summary_of(fit, level)
     yield Heading(f"{fit.pair}: {phrases.score(contrast.design)}")
-    yield Paragraph(f"{answer(fit, summary, level)} {sign(contrast)}")
-    yield Paragraph(f"{design(contrast)} Limits are {phrases.percent(level)}.")
+    yield Paragraph(answer(fit, summary, level))
+    yield Paragraph(f"{sign(contrast)} {design(contrast)} Limits are {phrases.percent(level)}.")
     yield table(formatted(summary))
     yield Terms(list(meanings(fit)))
     if fit.regressed:
@@ -82,35 +83,57 @@ def table(cells: pd.DataFrame) -> Table:
         [cells.index.get_level_values(0), names], names=cells.index.names
     )
     shown = (
-        cells.drop(columns="interval").set_axis(index).rename(columns={"p_equivalent": "p_equiv"})
+        cells.drop(columns="interval")
+        .set_axis(index)
+        .rename(columns={"p_equivalent": "p_equiv", "p_superior": "p_super"})
     )
     return Table.of(shown[[name for name in shown if name != "verdict"] + ["verdict"]])
 
 
 def claim(fit: Fit, summary: pd.DataFrame) -> str:
-    """The first classical row's verdict, in words."""
+    """The target's classical verdict, in words."""
     a, b = fit.contrast.a, fit.contrast.b
-    return {
+    words = {
         "better": f"{a} is better than {b}",
         "worse": f"{b} is better than {a}",
         "equivalent": f"{a} and {b} are equivalent within the margin of {fit.options.margin}",
         "inconclusive": f"Neither {a} nor {b} is shown to be better",
-    }[summary["verdict"].iloc[0]]
+    }[summary.loc[(fit.target.name, "classical"), "verdict"]]
+    return f"{words} {fit.target.sense}"
 
 
 def answer(fit: Fit, summary: pd.DataFrame, level: float) -> str:
-    """The conclusion, from the first classical row."""
-    contrast, key = fit.contrast, summary.index[0]
+    """The conclusion, from the target's classical row."""
+    contrast, key = fit.contrast, (fit.target.name, "classical")
     row, a, b = formatted(summary).loc[key], fit.contrast.a, fit.contrast.b
-    if contrast.constant:
+    if contrast.constant and not fit.target.of_wins:
         if not contrast.moments.mean.any():
             return f"{a} and {b} are identical on every replicate, so nothing was sampled."
         kind = contrast.scale.words.contrast
         return f"{a} and {b} have a constant {kind} of {row['estimate']}, so nothing was sampled."
     several = len(contrast.scenarios) > 1
-    scope = f" {ESTIMANDS[key[0]].scope(contrast.scenarios)}" if several else ""
+    scope = f" {fit.target.scope(contrast.scenarios)}" if several else ""
     limits = f"{phrases.percent(level)} interval {row['lower']} to {row['upper']}"
-    return f"{claim(fit, summary)} on average{scope}: {row['estimate']} ({limits})."
+    lead = f"{claim(fit, summary)}{scope}: {row['estimate']} ({limits})."
+    return " ".join([lead, *_qualifications(fit, summary, level)])
+
+
+def _qualifications(fit: Fit, summary: pd.DataFrame, level: float) -> Iterator[str]:
+    """What a verdict on the average would hide: a small gain, or reversals."""
+    contrast, rows = fit.contrast, summary.loc[fit.target.name]
+    verdict, within = rows.loc["classical", "verdict"], rows.loc["posterior"].get("p_equivalent", 0)
+    if verdict in ("better", "worse") and within > 0.5:
+        yield (
+            f"But the gain is probably within the margin of {fit.options.margin:g} (posterior "
+            f"probability {digits.probability(within)})."
+        )
+    if contrast.replicated and len(contrast.scenarios) > 1:
+        better, worse = clear_scenarios(fit, level)
+        if (better or verdict == "better") and (worse or verdict == "worse"):
+            yield (
+                f"{contrast.a} is clearly better in {counted(better, 'scenario')} and clearly "
+                f"worse in {worse:,}."
+            )
 
 
 def sign(contrast: Contrast) -> str:
@@ -122,23 +145,12 @@ def sign(contrast: Contrast) -> str:
 
 def design(contrast: Contrast) -> str:
     """The layout, and what was decided about shared seeds."""
-    counts, seeds = contrast.runs.counts if contrast.runs else None, contrast.seeds
-    text = phrases.layout(contrast.design, contrast.scenarios, counts)
-    text += ", 0/1 scores." if contrast.outcome.binary else "."
-    if not seeds.shared:
-        return (
-            text if seeds.p_value is None else f"{text} No sign of seeds shared across scenarios."
-        )
+    runs, levels = contrast.runs, contrast.outcome.levels
+    text = phrases.layout(contrast.design, contrast.scenarios, runs.counts if runs else None)
+    text += f", {levels.low:.15g}/{levels.high:.15g} scores." if levels else "."
     independent = float(contrast.weights**2 @ contrast.moments.error)
     inflation = contrast.se(contrast.weights) ** 2 / independent if independent else 1
-    if seeds.p_value is None:
-        verb, source = "are", "as declared"
-    else:
-        verb, source = "appear to be", f"found from the data, p = {seeds.p_value:.1g}"
-    return (
-        f"{text} Seeds {verb} shared across scenarios ({source}); the intervals allow for a "
-        f"variance inflation of {inflation:.2f}."
-    )
+    return " ".join([text, *(phrases.dependence(runs, inflation) if runs else ())])
 
 
 def meanings(fit: Fit) -> Iterator[tuple[str, str]]:
@@ -156,7 +168,9 @@ def meanings(fit: Fit) -> Iterator[tuple[str, str]]:
         if fit.options.model.has_priors:
             reach = "Follows your priors, and is built"
         yield "posterior", f"{reach} to allow for a rare scenario not yet seen."
-    within = f" p_equiv: that it is within the margin of {margin:g}." if margin else ""
+    within = ""
+    if margin:
+        within = f" p_equiv: that it is within the margin of {margin:g}. p_super: better by more."
     yield (
         "p_better",
         f"The posterior probability that {a} is better; verdicts too speak of {a}.{within}",
@@ -203,6 +217,16 @@ def notes(fit: Fit, summary: pd.DataFrame) -> Iterator[str]:
             else "The posterior uses a low variance from the other scenarios there."
         )
         yield f"The contrast has zero variance in scenario {listing(labels[flat], 3)}. {treatment}"
+    if (
+        flat.all()
+        and contrast.outcome.binary
+        and contrast.homogeneous
+        and contrast.moments.mean.any()
+    ):
+        yield (
+            f"{contrast.a} and {contrast.b} have a constant difference. But scores with two values "
+            "are outcomes, and the next one may fall the other way, so the intervals have width."
+        )
     if fit.posterior.likelihood.caveat:
         yield fit.posterior.likelihood.caveat
     yield from disagreements(fit, summary)
@@ -252,4 +276,4 @@ def _why_estimates_differ(fit: Fit) -> str:
 
 def _agree_by_chance(contrast: Contrast) -> bool:
     moments = contrast.moments
-    return not contrast.seeds.shared and bool(0 < moments.mean.var(ddof=1) < moments.error.mean())
+    return not contrast.seeds.evident and bool(0 < moments.mean.var(ddof=1) < moments.error.mean())

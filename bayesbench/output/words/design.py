@@ -12,6 +12,7 @@ from bayesbench.data.design import Design
 from bayesbench.data.matching import failure_counts
 from bayesbench.data.runs import Runs
 from bayesbench.data.scenarios import Scenarios
+from bayesbench.estimation.dependence import Seeds, dependence_of
 
 SCOPE = "Intervals describe this simulation design, not performance in the real world."
 
@@ -53,6 +54,30 @@ def layout(design: Design, scenarios: Scenarios, counts: Ints | None) -> str:
             else f"weights from {low:.3g} to {high:.3g}"
         )
     return ", ".join(parts)
+
+
+_SEEDS = {
+    Seeds.NO_SIGN: "No sign of seeds shared across scenarios.",
+    Seeds.POSSIBLE: "Seeds may be shared across scenarios, so the limits allow for it{}; if "
+    "they are not, set shared_seeds=False.",
+    Seeds.FOUND: "Seeds appear to be shared across scenarios; the limits allow for it{}.",
+    Seeds.BY_TEST: "Shared seeds are allowed for where a 5% test found them{}.",
+    Seeds.DECLARED: "Seeds are shared across scenarios, and the limits allow for it{}.",
+}
+
+
+def dependence(runs: Runs, inflation: float = 1.0) -> Iterator[str]:
+    """What was decided for the study about groups of replicates and shared seeds."""
+    found = dependence_of(runs.table, len(runs.scenarios))
+    if found.group is not None:
+        yield (
+            f"Replicates with the same {found.group} are alike, so each {found.group} counts as "
+            "one independent unit."
+        )
+    if found.seeds in _SEEDS:
+        yield _SEEDS[found.seeds].format(
+            f" with a variance inflation of {inflation:.2f}" if inflation > 1.005 else ""
+        )
 
 
 def losses(runs: Runs) -> Iterator[str]:

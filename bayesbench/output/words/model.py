@@ -69,12 +69,9 @@ def methods(fit: Fit) -> Iterator[str]:
 
 def _priors(fit: Fit) -> list[str]:
     """The priors that took part."""
-    posterior, model = fit.posterior, fit.options.model
+    posterior, model, scale = fit.posterior, fit.options.model, fit.contrast.scale
+    of = "" if scale.linear else f" {scale.words.working}"
+    mean = f"{model.mean or 'flat'} prior on the mean{of}"
     if "tau" in posterior.quantities:
-        return [
-            f"{model.mean or 'flat'} prior on the mean",
-            f"{model.tau or 'scale-free'} prior on tau",
-        ]
-    if posterior.likelihood == BINARY:
-        return ["a prior of one more observation"]
-    return [f"{model.mean or 'flat'} prior on the mean"]
+        return [mean, f"{model.tau or 'scale-free'} prior on tau{of and f', the SD of the{of}s'}"]
+    return ["a prior of one more observation"] if posterior.likelihood == BINARY else [mean]

@@ -14,20 +14,22 @@ from bayesbench.output.words import design as phrases
 _HEADLINE = ("bias", "empirical_se", "mse", "coverage")
 
 
-def page(result: PerformanceRecord, measures: str | Sequence[str] | None = None) -> Iterator[Block]:
-    """A row for each scenario and method; with one scenario, every measure fits."""
+def page(
+    result: PerformanceRecord,
+    measures: str | Sequence[str] | None = None,
+    level: float | None = None,
+) -> Iterator[Block]:
+    """A row for each scenario and method; with one scenario, every measure fits.
+
+    Brackets hold the Monte Carlo SE or, given a ``level``, the limits.
+    """
     runs, roles = result.raw.runs, result.roles
     several = len(runs.scenarios) > 1
     chosen = names(measures) or [x for x in result.measures() if x in _HEADLINE or not several]
     cells = {}
     for name in chosen:
-        estimate, se = (x.ravel().tolist() for x in result.estimates(name))
-        precisions = [
-            Precision.of([error], [value]) for value, error in zip(estimate, se, strict=True)
-        ]
-        cells[name] = [
-            f"{show(x)} ({show(e)})" for show, x, e in zip(precisions, estimate, se, strict=True)
-        ]
+        rows = result.summary([name], level or 0.95)[["estimate", "se", "lower", "upper"]]
+        cells[name] = [_cell(*row, limits=level is not None) for row in rows.to_numpy().tolist()]
     index = pd.MultiIndex.from_product(
         [runs.scenarios.labels, runs.methods], names=["scenario", "method"]
     )
@@ -35,10 +37,9 @@ def page(result: PerformanceRecord, measures: str | Sequence[str] | None = None)
     yield Heading(
         f"Performance of {roles.columns['estimate']} as an estimate of {roles.columns['truth']}"
     )
-    yield Paragraph(
-        f"{phrases.layout(runs.design, runs.scenarios, runs.counts)}. Monte Carlo SEs are "
-        "in brackets."
-    )
+    layout = phrases.layout(runs.design, runs.scenarios, runs.counts)
+    errors = f"{phrases.percent(level)} Monte Carlo limits" if level else "Monte Carlo SEs"
+    yield Paragraph(f"{layout}. {errors} are in brackets.")
     yield Table.of(table) if several else Table.of(table.droplevel(0).T.rename_axis("measure"))
     yield from (Paragraph(text, note=True) for text in phrases.losses(runs))
     reference = runs.methods[result.raw.reference]
@@ -53,6 +54,11 @@ def page(result: PerformanceRecord, measures: str | Sequence[str] | None = None)
     yield Paragraph(
         " ".join([*(text for name, text in facts.items() if name in chosen), *more, phrases.SCOPE])
     )
+
+
+def _cell(estimate: float, se: float, lower: float, upper: float, *, limits: bool) -> str:
+    show = Precision.of([se], [estimate])
+    return f"{show(estimate)} ({f'{show(lower)} to {show(upper)}' if limits else show(se)})"
 
 
 def methods(result: PerformanceRecord) -> Iterator[str]:

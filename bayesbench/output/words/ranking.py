@@ -1,12 +1,14 @@
 """A ranking in words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from bayesbench.analysis.ranking import questions
 from bayesbench.analysis.ranking import summary as tables
+from bayesbench.analysis.ranking.diagnostics import diagnostics
 from bayesbench.analysis.ranking.fit import RankingFit
 from bayesbench.base.checks import listing
 from bayesbench.base.options import WinUnit
@@ -49,7 +51,8 @@ def methods(ranking: RankingFit, level: float = 0.95) -> Iterator[str]:
         f"We ranked {len(ranking.methods)} methods on {phrases.score(ranking.design)}, in "
         f"{design(ranking)}"
     )
-    yield from phrases.units_and_failures(ranking.runs)
+    used = ranking.runs.scenarios.with_weights(ranking.means.weights)
+    yield from phrases.units_and_failures(replace(ranking.runs, scenarios=used))
     if ranking.means.estimand.generalises:
         yield (
             f"The target was each method's {mean} over a population of which the scenarios are "
@@ -64,13 +67,14 @@ def methods(ranking: RankingFit, level: float = 0.95) -> Iterator[str]:
         f"Rank sets and the best set came from {phrases.percent(level)} simultaneous (max-t) "
         "intervals for all pairwise contrasts, and the winner's mean was corrected for "
         f"selection. Probabilities came from {options.draws:,} draws of a multivariate t "
-        f"posterior under flat priors (seed {options.seed})."
+        f"posterior, in which a close field was pooled (seed {options.seed})."
     )
     within = f"within {options.tolerance:g} of the best" if options.tolerance else "tied for best"
     yield f"In counting wins, methods {within} {options.ties.words}."
     if options.cost:
         yield f"Cost was measured as {options.cost}."
     yield answer(ranking, tables.summary(ranking, level), level)
+    yield from findings(ranking)
     yield phrases.SCOPE
 
 
@@ -83,11 +87,12 @@ def answer(ranking: RankingFit, summary: pd.DataFrame, level: float) -> str:
     if not rivals:
         ran_once = means.estimates[0].moments.borrowed.any()
         borrowed = ", taking other runs' variance for its own" if ran_once else ""
-        return (
-            f"{leader} has the best mean {over}, with {phrases.percent(level)} "
-            f"confidence{borrowed}."
-        )
-    if means.values[0] == means.values[1]:
+        confidence = f"{phrases.percent(level)} confidence{borrowed}"
+        text = f"{leader} has the best mean {over}, with {confidence}."
+        if classical["rank_upper"].iloc[0] > 1:
+            text += " Its rank limits are wider only because they must hold for all ranks at once."
+        return text
+    if means.relative[0] == means.relative[1]:
         return (
             f"The best estimated mean {over} is tied; any of {listing([leader, *rivals], 6)} "
             "may be best."
@@ -102,14 +107,12 @@ def answer(ranking: RankingFit, summary: pd.DataFrame, level: float) -> str:
 
 def design(ranking: RankingFit) -> str:
     """The layout, and what was decided about shared seeds."""
-    runs, pairs = ranking.runs, ranking.means.pairwise
-    text = phrases.layout(runs.design, runs.scenarios, runs.counts) + "."
-    if shared := sum(pair.seeds.shared for pair in pairs):
-        text += (
-            f" Seeds shared across scenarios are allowed for in {shared:,} of "
-            f"{len(pairs):,} contrasts."
-        )
-    return text
+    runs = ranking.runs
+    weighted = runs.scenarios.with_weights(ranking.means.weights)
+    text = phrases.layout(runs.design, weighted, runs.counts)
+    if weighted.equally_weighted and not runs.scenarios.equally_weighted:
+        text += " (the study's own apply only to target='fixed')"
+    return " ".join([f"{text}.", *phrases.dependence(runs)])
 
 
 def _by_size(se: pd.Series) -> list[int]:
@@ -181,7 +184,7 @@ def cost_table(ranking: RankingFit, level: float) -> Table:
 
 
 def notes(ranking: RankingFit) -> Iterator[str]:
-    """Whatever changes the question."""
+    """Whatever changes the question, or could change the answer."""
     means = ranking.means
     yield from phrases.losses(means.runs)
     if not means.replicated:
@@ -194,6 +197,12 @@ def notes(ranking: RankingFit) -> Iterator[str]:
     ]
     if borrowers:
         yield f"Where {listing(borrowers, 4)} ran once, the variance of other runs stands in."
+    yield from findings(ranking)
+
+
+def findings(ranking: RankingFit) -> list[str]:
+    """The checks' findings that could change the answer."""
+    return list(diagnostics(ranking).query("matters")["finding"])
 
 
 def win_unit(ranking: RankingFit) -> WinUnit:

@@ -54,7 +54,7 @@ def _facts(table: Scores, replicates: Ints, tally: Tally) -> Terms:
             ("scenario", " x ".join(f"{k} ({counted(n, 'level')})" for k, n in levels.items()))
         )
     if design.replicate:
-        seeds = {None: "decided from the data", True: "yes", False: "no"}[design.shared_seeds]
+        seeds = {None: "not declared", True: "yes", False: "no"}[design.shared_seeds]
         across = f"; seeds shared across scenarios: {seeds}" if len(table.scenarios) > 1 else ""
         items.append(("replicate", " and ".join(design.replicate) + across))
     if np.ptp(replicates) == 0:

@@ -4,12 +4,16 @@ A finding matters if allowing for it changes the classical verdict at the 95% le
 estimate outside its interval.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from bayesbench.classical.interval import Procedure
+from bayesbench.data.runs import Runs
+from bayesbench.estimation import tables
 from bayesbench.estimation.scale import Scale
 from bayesbench.estimation.verdicts import Rule
 
@@ -35,6 +39,27 @@ class Check:
     ) -> "Check":
         """A finding matters if it is ``flagged`` and ``changes`` the conclusion."""
         return cls(name, statistic, float(value), bool(flagged), bool(flagged and changes), finding)
+
+
+def as_table(checks: Iterable[Check]) -> pd.DataFrame:
+    """The table of a result's ``diagnostics``."""
+    rows = {(row.pop("name"),): row for row in map(asdict, checks)}
+    if not rows:
+        columns = {
+            "statistic": str,
+            "value": float,
+            "flagged": bool,
+            "matters": bool,
+            "finding": str,
+        }
+        return pd.DataFrame(index=pd.Index([], name="check"), columns=list(columns)).astype(columns)
+    return tables.from_rows(rows, ["check"])
+
+
+def not_in_memory(runs: Runs) -> Check:
+    """What stands in for the checks on single replicates of a large table."""
+    finding = "Checks on single replicates were not run: the table is not in memory."
+    return Check("replicates", "scores", float(runs.counts.sum()), False, False, finding)
 
 
 def overturns(rule: Rule, before: Procedure, after: Procedure) -> bool:

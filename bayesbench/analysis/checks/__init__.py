@@ -1,0 +1,1 @@
+"""The checks on replicates that comparisons and rankings share."""
