@@ -131,7 +131,8 @@ class Estimate:
         if not (self.seeds.allowed_for and self.replicated):
             return across
         # Few seeds may hide the error that scenarios share, which `average` allows for.
-        return max(across, self.average(weights), key=lambda x: x(0.95).upper - x(0.95).lower)
+        both: list[Procedure] = [across, self.average(weights)]
+        return max(both, key=lambda x: x(0.95).upper - x(0.95).lower)
 
     def by_scenario(self, level: float) -> tuple[dict[str, Floats], str]:
         """Each scenario's own estimate, SE and limits, and the name of the interval."""

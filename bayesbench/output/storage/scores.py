@@ -66,7 +66,9 @@ def read_scores(saved: Document) -> ScoreTable:
     method, scenario, replicate, part = (
         rows[name].astype(np.int64) for name in ("method", "scenario", "replicate", "part")
     )
-    before_0_4 = [{"score": saved["design"]["score"], "seeds": "by_test", "group": None}]
+    before_0_4: list[Document] = [
+        {"score": saved["design"]["score"], "seeds": "by_test", "group": None}
+    ]
     return ScoreTable(
         design=_read_design(saved["design"]),
         methods=methods,
