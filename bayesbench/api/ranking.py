@@ -309,7 +309,8 @@ class Ranking(Plottable[RankingFit], Sampled):
         ----------
         which
             ``"iqm"`` is the mean of the middle half of all runs, and ``"median"`` the median of the
-            scenario means. All follow the scenario weights.
+            scenario means. All follow the scenario weights, and take the scores as they are,
+            whatever the ranking's scale.
         resamples
             How many resamples to draw.
         level

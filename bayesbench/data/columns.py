@@ -15,7 +15,7 @@ Columns = str | Sequence[str] | None
 SOURCE = "source file"
 
 # How R, Stata, SQL, Python and spreadsheets write a score that is not there.
-_MISSING = r"|na|<na>|null|none|\.[a-z]?|#?n/a|#(div/0|value|num|ref|null)!|#name\?"
+_MISSING = r"|na|<na>|null|none|\.[a-z]?|#?n/a|\\n|#(div/0|value|num|ref|null|spill|calc)!|#name\?"
 _TRUTHS = {"true": "1", "false": "0"}
 _NUMBER = r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity|nan)"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"

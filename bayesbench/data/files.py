@@ -1,11 +1,14 @@
 """Find the files that a path names, and read each kind. A new kind is an entry in `_READERS`."""
 
+import contextlib
 import csv
 import glob
 import json
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import pandas as pd
@@ -14,11 +17,12 @@ import pyarrow as pa
 from bayesbench.base.checks import listing
 from bayesbench.data.columns import fold
 from bayesbench.data.grid import Grid, Wanted
-from bayesbench.data.text import CELLS, read_text, split_cells
+from bayesbench.data.text import CELLS, COMPRESSIONS, read_text, split_cells
 
-_COMPRESSED = {".gz", ".bz2", ".zst"}
 # Excel's lock files, and what macOS and Spark leave beside data.
 _NOT_DATA = ("~$", ".", "_SUCCESS", "_metadata", "_common_metadata")
+_NOT_SPACE = re.compile(r"\S")
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def find_files(pattern: str | os.PathLike[str]) -> list[Path]:
@@ -27,11 +31,11 @@ def find_files(pattern: str | os.PathLike[str]) -> list[Path]:
     if path.is_file():
         return [path]
     if path.is_dir():
-        parts = _data_files(list(path.rglob("*")))
+        parts = _data_files([x for x in path.rglob("*") if not _is_scratch(x.relative_to(path))])
         if not (parts and all(map(is_parquet, parts))):
             raise ValueError(
                 f"'{path}' is a folder, and not of Parquet files alone. Name its files with a "
-                f"glob, such as '{path / '*.csv'}'."
+                f"glob, such as '{Path(glob.escape(str(path)), '*.csv')}'."
             )
         return parts
     # Path.glob cannot take an absolute pattern.
@@ -40,12 +44,17 @@ def find_files(pattern: str | os.PathLike[str]) -> list[Path]:
     raise ValueError(f"No file matches '{pattern}'. Check the path.")
 
 
+def _is_scratch(path: Path) -> bool:
+    """In a Parquet folder, writers keep their own files under names such as ``_temporary``."""
+    return any(part.startswith(("_", ".")) and "=" not in part for part in path.parts)
+
+
 def _data_files(paths: list[Path]) -> list[Path]:
     return sorted(x for x in paths if x.is_file() and not x.name.startswith(_NOT_DATA))
 
 
 def _kind(path: Path) -> str:
-    return (path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
+    return (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
 
 
 def is_parquet(path: Path) -> bool:
@@ -57,7 +66,8 @@ def partition_labels(path: Path, root: str | os.PathLike[str]) -> dict[str, str]
     """The columns that a partitioned folder keeps in its paths, as ``name=label``."""
     folder = Path(root).expanduser()
     parts = path.relative_to(folder).parent.parts if folder.is_dir() else ()
-    return {name: unquote(label) for name, sign, label in (x.partition("=") for x in parts) if sign}
+    pairs = (part.split("=", 1) for part in parts if "=" in part)
+    return {name: "" if label == _NULL_PARTITION else unquote(label) for name, label in pairs}
 
 
 def read_file(path: Path, wanted: Wanted) -> pd.DataFrame:
@@ -84,35 +94,47 @@ def _read_parquet(path: Path, wanted: Wanted) -> pd.DataFrame:
 
 
 def _read_json(path: Path, wanted: Wanted) -> pd.DataFrame:
-    document = json.load(read_text(path))
-    return _from_records(document) if isinstance(document, list) else pd.DataFrame(document)
-
-
-def _read_json_lines(path: Path, wanted: Wanted) -> pd.DataFrame:
-    records = []
-    for number, line in enumerate(read_text(path), 1):
-        try:
-            records += [json.loads(line)] if line.strip() else []
-        except json.JSONDecodeError as error:
-            raise ValueError(f"Line {number} is not JSON ({error.msg}). Mend it.") from error
-    return _from_records(records)
-
-
-def _from_records(records: list[object]) -> pd.DataFrame:
-    if not all(isinstance(record, dict) for record in records):
+    """One object for each line, a list of objects, or one object of columns or of such a list."""
+    text, decoder, documents, end = read_text(path).read(), json.JSONDecoder(), [], 0
+    while start := _NOT_SPACE.search(text, end):
+        document, end = decoder.raw_decode(text, start.start())
+        documents.append(document)
+    match documents:
+        case [list(records)] | [{"data": [dict(), *_] as records}]:
+            documents = records
+        case [{"columns": list(names), "data": list(rows)}]:
+            return pd.DataFrame(rows, columns=names)
+        case [dict(whole)] if not wanted.names & set(map(fold, whole)) and len(whole) == 1:
+            (documents,) = (x if isinstance(x, list) else [whole] for x in whole.values())
+        case [dict(columns)] if all(isinstance(x, list | dict) for x in columns.values()):
+            return pd.DataFrame(columns)
+    if not all(isinstance(record, dict) for record in documents):
         raise ValueError('Each row must be a JSON object, such as {"method": "a", "score": 1}.')
-    return pd.json_normalize(records)
+    return pd.json_normalize(documents)
+
+
+def _sheets(path: Path) -> dict[str, list[list[str]]]:
+    """Every cell as text. pandas would drop empty rows at the end, which may be failed runs."""
+    import openpyxl
+
+    def text(cell: Any) -> str:
+        return "" if cell.value is None or cell.data_type == "e" else str(cell.value)
+
+    with contextlib.closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+        for sheet in book:
+            sheet.reset_dimensions()  # writers often state them wrongly
+        sheets = {x.title: [list(map(text, row)) for row in x.rows] for x in book}
+    for rows in sheets.values():
+        width = max(map(len, rows), default=0)
+        rows[:] = [row + [""] * (width - len(row)) for row in rows]
+    return sheets
 
 
 def _read_workbook(path: Path, wanted: Wanted) -> pd.DataFrame:
     try:
-        sheets = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="openpyxl"
-        )
+        rows = _sheets(path)
     except Exception as error:  # a broken workbook fails in zipfile, zlib, the XML parser or later
         raise OSError(f"it is not a whole xlsx workbook ({error})") from error
-    # pandas gives NaN for a cell that holds one of Excel's errors.
-    rows = {name: cells.fillna("").to_numpy().tolist() for name, cells in sheets.items()}
     tables = {name: Grid(pa.array(x, CELLS)).table(wanted) for name, x in rows.items()}
     usable = [
         name for name, x in tables.items() if len(x) and wanted.names <= set(map(fold, x.columns))
@@ -129,8 +151,8 @@ _READERS: dict[str, Callable[[Path, Wanted], pd.DataFrame]] = {
     ".parquet": _read_parquet,
     ".pq": _read_parquet,
     ".json": _read_json,
-    ".jsonl": _read_json_lines,
-    ".ndjson": _read_json_lines,
+    ".jsonl": _read_json,
+    ".ndjson": _read_json,
     ".xlsx": _read_workbook,
     ".xlsm": _read_workbook,
 }

@@ -5,6 +5,7 @@ expression to evaluate; see `bayesbench.data.expressions`.
 """
 
 import math
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from typing import Any
 import formulaic
 import numpy as np
 import pandas as pd
+from formulaic.errors import DataMismatchWarning
 from formulaic.parser import DefaultFormulaParser
 from formulaic.parser.types import ASTNode, Factor, Term
 
@@ -47,7 +49,12 @@ class Formula:
             )
         order = max(len(term.factors) for term in parsed)
         _require_small("factors in one interaction", order, limits.INTERACTION_ORDER)
-        factors = {_name(x, quoted): x.eval_method for term in parsed for x in term.factors}
+        factors = {
+            _name(x, quoted): x.eval_method
+            for term in parsed
+            for x in term.factors
+            if x.eval_method.value != "literal"
+        }
         try:
             self._expressions = {
                 name: Expression(name) for name, kind in factors.items() if kind.value == "python"
@@ -55,6 +62,10 @@ class Formula:
         except (SyntaxError, RecursionError, TypeError) as error:
             raise self._unusable(error) from error
         self._plain = [name for name, kind in factors.items() if kind.value == "lookup"]
+        if reserved := {"Intercept", "1", "0"}.intersection(self._plain):
+            raise ValueError(
+                f"'{min(reserved)}' names the intercept. Write I(`{min(reserved)}`) for the column."
+            )
         self._terms = [Term(_looked_up(x, quoted) for x in term.factors) for term in parsed]
         self.columns = sorted(
             set(self._plain).union(*(x.columns for x in self._expressions.values()))
@@ -92,11 +103,14 @@ class Formula:
         )
         _require_small("columns, counting every level", columns, limits.FORMULA_TERMS)
         limits.require_room(columns * len(settings), "The formula's matrix", "Use fewer terms.")
-        with self._explained(), np.errstate(all="ignore"):
+        with self._explained(), np.errstate(all="ignore"), warnings.catch_warnings():
+            warnings.simplefilter("ignore", DataMismatchWarning)  # it is an error below
             built = formulaic.SimpleFormula(self._terms).get_model_matrix(
                 settings[[]], context=values, output="numpy", na_action="ignore"
             )
             matrix = np.asarray(built, dtype=float)
+        if (stray := _outside_levels(built.model_spec, values)) is not None:
+            raise ValueError(f"The levels of '{stray}' leave out one that was run. List them all.")
         return Coding(self, matrix, built.model_spec, learned)
 
 
@@ -126,14 +140,19 @@ class Coding:
     def at(self, settings: pd.DataFrame) -> Floats:
         """The matrix for settings that need not have been run."""
         values = self.formula._values(settings, self.learned)
-        for name, (_, state) in self.spec.encoder_state.items():
-            if "categories" in state and not set(values[name]) <= set(state["categories"]):
-                raise ValueError(
-                    f"The categorical factor '{name}' can be predicted only at levels that were "
-                    f"run: {', '.join(map(str, state['categories']))}."
-                )
+        if (name := _outside_levels(self.spec, values)) is not None:
+            raise ValueError(
+                f"The categorical factor '{name}' can be predicted only at levels that were run: "
+                f"{', '.join(map(str, self.spec.encoder_state[name][1]['categories']))}."
+            )
         with self.formula._explained(), np.errstate(all="ignore"):
             return np.asarray(self.spec.get_model_matrix(settings[[]], context=values), dtype=float)
+
+
+def _outside_levels(spec: Any, values: Mapping[str, Any]) -> str | None:
+    """A factor with a value that is none of its levels, and would pass for the first."""
+    levels = {name: state.get("categories") for name, (_, state) in spec.encoder_state.items()}
+    return next((x for x, own in levels.items() if own and not set(values[x]) <= set(own)), None)
 
 
 def _name(factor: Any, quoted: QuotedNames) -> str:

@@ -57,9 +57,10 @@ class Grid:
             return pd.DataFrame()
         top = self._header_row(wanted)
         header, body = self.row(top), np.arange(top + 1, len(self.widths))
-        body = body[~self._repeats(header, body)]
+        repeats = self._repeats(header, body)
+        body = body[~repeats]
         body = body[~self._padding(header, body, wanted)]
-        header = self._fitted(header, body[self.filled[body] > 0], body)
+        header = self._fitted(header, body, joined=bool(repeats.any()))
         columns = [(name, self.column(body, k)) for k, name in enumerate(header)]
         used = [(name, cells) for name, cells in columns if name or not _empty(cells)]
         return pa.table([x for _, x in used], [name for name, _ in used]).to_pandas()
@@ -82,21 +83,26 @@ class Grid:
         position, name = next(words, (0, None))
         if name is None:  # a header of numbers alone may well equal a row of scores
             return np.zeros(len(body), dtype=bool)
-        same = compute.equal(self.column(body, position), name).to_numpy(False, writable=True)
-        same[same] = [self.row(row) == header for row in body[same]]
+        first = compute.utf8_trim(self.column(body, position), '"')
+        same = compute.equal(compute.utf8_lower(first), name.lower()).to_numpy(False, writable=True)
+        same[same] = [_spelling(self.row(row)) == _spelling(header) for row in body[same]]
         return np.asarray(same)
 
     def _padding(self, header: list[str], body: Ints, wanted: Wanted) -> Flags:
         """The empty rows that stand for no run."""
         empty: Flags = self.filled[body] == 0
+        double_spaced = empty[::2].all()  # as Python's csv module writes on Windows
         if wanted.keys:
             return empty
         runs: Flags = empty & (np.maximum(self.widths[body], 1) == len(header))
+        if double_spaced:
+            runs[::2] = False
         stray = runs.sum() <= _STRAY_LINES and not (runs[:-1] & ~empty[1:]).any()
         return empty if stray and not self.widths[body[runs]].any() else empty & ~runs
 
-    def _fitted(self, header: list[str], rows: Ints, body: Ints) -> list[str]:
-        """A name for each field of these rows."""
+    def _fitted(self, header: list[str], body: Ints, joined: bool) -> list[str]:
+        """A name for each field of the body. Row names start again in each file that was joined."""
+        rows = body[self.filled[body] > 0]
         widths, size = self.widths[rows], len(header)
         if len(rows) and not np.ptp(widths):
             width = int(widths[0])
@@ -104,7 +110,7 @@ class Grid:
                 return header[:width]
             if width == size + 1 and _empty(self.column(rows, size)):
                 return header
-            if width == size + 1 and len(self.column(rows, 0).unique()) == len(rows) and size > 1:
+            if width == size + 1 and (joined or len(self.column(rows, 0).unique()) == len(rows)):
                 return ["", *header]  # R's write.table gives its row names no heading
         if (uneven := widths != size).any():
             raise ValueError(
@@ -113,6 +119,11 @@ class Grid:
                 "that row, and put quotes around any value that contains the separator."
             )
         return header
+
+
+def _spelling(row: list[str]) -> list[str]:
+    """A byte-order mark before a joined file's header leaves its first quotes in the cell."""
+    return [fold(cell.strip('"')) for cell in row]
 
 
 def _empty(cells: pa.Array) -> bool:

@@ -17,7 +17,7 @@ from bayesbench.base.limits import require_few
 from bayesbench.data.columns import column, row_name
 
 # Numbers as programs print them. Digits in 007 or 1.10 are someone's choice, so those are text.
-_PRINTED_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.0+|\.\d*[1-9])?([eE][+-]?\d+)?")
+_PRINTED_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?([eE][+-]\d+)?")
 
 
 def encode(
@@ -76,7 +76,8 @@ def _meaning(label: Label) -> Label:
     text = normalize("NFC", str(label))
     if _PRINTED_NUMBER.fullmatch(text):
         return Decimal(text)
-    return text.title() if text in {"TRUE", "FALSE", "true", "false"} else text
+    is_word = text.lower() in {"true", "false", "inf", "-inf"}
+    return text.lower() if is_word else text.removesuffix(" 00:00:00")
 
 
 def _one_spelling_each(levels: pd.Index) -> tuple[Ints, pd.Index]:

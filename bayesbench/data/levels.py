@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesbench.base.arrays import Floats, truly_differ
+from bayesbench.base.arrays import ROUNDING, Floats, truly_differ
 from bayesbench.data.chunks import Chunks
 
 
@@ -27,7 +27,10 @@ class Levels:
         return self.parts > 1
 
 
-ZERO_ONE, _PERCENT = Levels(), Levels(0.0, 100.0)
+# A score that is a level up to rounding must also be within this share of the step.
+_SLACK = 1e-9
+ZERO_ONE = Levels()
+USUAL_LEVELS = ZERO_ONE, Levels(0.0, 100.0)
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,10 @@ class Spread:
         finite = np.isfinite(scores)
         scores = scores if finite.all() else scores[finite]
         low, high = float(scores.min(initial=np.inf)), float(scores.max(initial=-np.inf))
-        return cls(low, high, bool(((low < scores) & (scores < high)).any()))
+        if not low < high:
+            return cls(low, high)
+        below, above = (min(ROUNDING * abs(x), _SLACK * (high - low)) for x in (low, high))
+        return cls(low, high, bool(((low + below < scores) & (scores < high - above)).any()))
 
     def __add__(self, other: "Spread") -> "Spread":
         ends = {x for x in (self.low, self.high, other.low, other.high) if np.isfinite(x)}
@@ -64,6 +70,6 @@ class Spread:
 
     def levels_among(self, study: Levels | None, parts: int) -> Levels | None:
         """The same, where unanimous scores take the ``study``'s levels or the usual ones."""
-        known = (x for x in (study, ZERO_ONE, _PERCENT) if x and self.low in (x.low, x.high))
+        known = (x for x in (study, *USUAL_LEVELS) if x and self.low in (x.low, x.high))
         levels = next(known, None) if self.low == self.high else self.levels
         return levels and replace(levels, parts=parts)

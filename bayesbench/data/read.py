@@ -1,7 +1,7 @@
 """Turn a file, a glob or any library's table into one pandas frame."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -42,15 +42,22 @@ def _stack(frames: dict[Path, pd.DataFrame], keys: Collection[str]) -> pd.DataFr
     spelling = {fold(name): name for name in first.columns}
     aligned = {str(first_path): first}
     for path, frame in others:
+        if empty := [x for x, own in ((first_path, first), (path, frame)) if own.columns.empty]:
+            raise ValueError(f"'{empty[0]}' is empty. Run that job again, or remove the file.")
         if odd := set(map(fold, frame.columns)) ^ set(spelling):
             raise ValueError(
                 f"'{path}' and '{first_path}' have different columns: {listing(sorted(odd))}. "
                 "Narrow the glob, or give every file the same header."
             )
         aligned[str(path)] = frame.rename(columns=lambda name: spelling[fold(name)])
-    stacked = pd.concat(aligned, names=[SOURCE, None])
-    for name in spelling.keys() & map(fold, keys):
-        _require_one_spelling(stacked[spelling[name]])
+    labels = [spelling[name] for name in spelling.keys() & map(fold, keys)]
+    # Labels of different types are compared as they print: a 32-bit 0.1 is then a 64-bit one.
+    mixed = {x: "str" for x in labels if len({str(own[x].dtype) for own in aligned.values()}) > 1}
+    stacked = pd.concat(
+        {path: x.astype(mixed) if mixed else x for path, x in aligned.items()}, names=[SOURCE, None]
+    )
+    for name in labels:
+        _require_one_spelling(stacked[name])
     return stacked
 
 
@@ -71,6 +78,8 @@ def _from_memory(data: object) -> pd.DataFrame:
         data = _from_xarray(data)
     elif isinstance(data, pd.Series):
         data = data.to_frame()
+    elif isinstance(data, Mapping):
+        data = pd.DataFrame(data)
     elif not isinstance(data, pd.DataFrame):
         data = _from_other_frame(data)
     frame: pd.DataFrame = data

@@ -12,7 +12,7 @@ from bayesbench.base.caching import cached_property
 from bayesbench.base.checks import NotApplicableError
 from bayesbench.data.chunks import Chunks, InMemory
 from bayesbench.data.design import Design
-from bayesbench.data.levels import Levels, Spread
+from bayesbench.data.levels import USUAL_LEVELS, Levels, Spread
 from bayesbench.data.moments import scenario_totals
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.data.statistics import Statistic
@@ -20,6 +20,7 @@ from bayesbench.data.table import Scores
 
 # Scores that agree to this relative size have an offset, which must not set their rounding error.
 _CLOSE = 1e-6
+_MANY_TIES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +142,32 @@ class Runs:
         of_parts = sum(self.part_spreads, Spread())
         if of_parts.levels and (spread.between or spread != of_parts):
             spread, parts = of_parts, self.table.parts
+        elif spread.between and self._tied_on_three_values():
+            return Levels(spread.low, spread.high, parts=2)
         return spread.levels_among(self.table.levels if spread.low == spread.high else None, parts)
+
+    def _tied_on_three_values(self) -> bool:
+        """Outcomes with a half credit, or a score for failing, tie by chance as 0/1 scores do."""
+        if not (
+            self.design.paired
+            and len(self.methods) == 2
+            and self.near_at_hand
+            and self.counts[:, 0].sum() >= _MANY_TIES
+        ):
+            return False
+        values = self.values
+        return bool((values[:, 0] == values[:, 1]).all()) and len(np.unique(values)) == 3
+
+    def own_levels(self) -> list[Levels | None]:
+        """Each method's. One that scores 0/1 or 0/100 does so beside continuous ones too."""
+        if self.levels or not self.statistic.per_replicate:
+            return [self.levels] * len(self.methods)
+        columns = (
+            self.select([j]).chunks.then(lambda x: x.values) for j in range(len(self.methods))
+        )
+        spreads = list(map(Spread.of, columns))
+        usual = next((x.levels for x in spreads if x.levels in USUAL_LEVELS), None)
+        return [usual if x.levels_among(usual, 1) == usual else None for x in spreads]
 
     @cached_property
     def origin(self) -> Floats:

@@ -152,7 +152,8 @@ class ScoreTable(Scores):
             rows = np.flatnonzero((method == repeat.args[0]) & (cell == repeat.args[1]))
             keys = pd.DataFrame({name: column(frame, name) for name in design.keys})
             shown = " and ".join(row_name(frame, row) for row in rows[:2])
-            total = f"; in all, {int(keys.duplicated().sum()):,} repeat an earlier key"
+            repeats = pd.DataFrame({"method": method, "cell": cell}).duplicated().sum()
+            total = f"; in all, {repeats:,} repeat an earlier key"
             raise repeated(
                 f"D{shown[1:]}", describe(keys.iloc[rows[:1]])[0], total, design
             ) from None

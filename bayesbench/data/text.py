@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import chardet
@@ -12,35 +12,51 @@ import pyarrow as pa
 # What Excel and scripts write. A table has too little prose to tell other code pages from these.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")
 _SEPARATORS = ",;\t| "
-_ONE_NUMBER = re.compile(r"[+-]?\d+(,\d+)?([eE][+-]?\d+)?|NA")
-_SNIFFED_LINES = 60
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_ONE_NUMBER = re.compile(r"(?i)[+-]?(\d+(,\d+)?(e[+-]?\d+)?|inf|nan|na|#?n/a|\"\")")
+_QUOTED = re.compile(r'"[^"]*"')
+_SNIFFED_CHARACTERS, _SNIFFED_LINES = 2**18, 60
+# An open quote would swallow this last line.
+_END = "end of file"
 _BATCH_ROWS = 500
 CELLS = pa.large_list(pa.large_string())
 
 
 def read_text(path: Path) -> io.TextIOWrapper:
     """Decompress and decode a file. Every kind of line end is read as a newline."""
-    with pa.input_stream(path, compression="detect") as stream:
+    with pa.input_stream(path, compression=COMPRESSIONS.get(path.suffix.lower())) as stream:
         raw = stream.read()
     encoding = chardet.detect(raw, include_encodings=_ENCODINGS, max_bytes=len(raw) + 1)["encoding"]
-    if encoding is None:
-        raise UnicodeError("it is not text")
-    return io.TextIOWrapper(io.BytesIO(raw), encoding)
+    return io.TextIOWrapper(io.BytesIO(raw), encoding or "utf-8")
 
 
 def split_cells(text: io.TextIOWrapper) -> pa.Array:
     """A list of cells for each line, exactly as typed."""
-    separator = _separator(list(islice(text, _SNIFFED_LINES)))
+    separator = _separator(text.read(_SNIFFED_CHARACTERS))
     text.seek(0)
-    rows = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-    batches = iter(lambda: list(islice(rows, _BATCH_ROWS)), [])
-    return pa.chunked_array([pa.array(x, CELLS) for x in batches], CELLS).combine_chunks()
+    rows = csv.reader(chain(text, [_END]), delimiter=separator, skipinitialspace=True)
+    usual_limit = csv.field_size_limit(2**31 - 1)  # a cell may hold a whole log
+    try:
+        batches = iter(lambda: list(islice(rows, _BATCH_ROWS)), [])
+        cells = pa.concat_arrays([pa.array(batch, CELLS) for batch in batches])
+    finally:
+        csv.field_size_limit(usual_limit)
+    if cells[-1].as_py() != _END.split(separator):
+        raise csv.Error("a quote is never closed")
+    return cells[:-1]
 
 
-def _separator(lines: list[str]) -> str:
-    """Only a character that the header and the rows both have can separate them."""
-    lines = [line.strip(" \n") for line in lines if line.strip()]
-    if "," not in "".join(lines[:1]) and all(map(_ONE_NUMBER.fullmatch, lines[1:])):
+def _separator(start: str) -> str:
+    """Only a character that most lines have, outside quotes, can separate their cells."""
+    if "\0" in start:
+        raise UnicodeError("it is not text")
+    lines = [x.strip(" ") for x in _QUOTED.sub('""', start).split("\n") if x.strip()]
+    lines = ([x for x in lines if not x.startswith("# ")] or lines)[:_SNIFFED_LINES]
+    if (
+        "," not in "".join(lines[:1])
+        and all(map(_ONE_NUMBER.fullmatch, lines[1:]))
+        and len(lines) > 1
+    ):
         return ";"  # a single column, in which any comma is a decimal mark
     candidates = [x for x in _SEPARATORS if 2 * sum(x in line for line in lines) > len(lines)]
     if len(candidates) > 1:

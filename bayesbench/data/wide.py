@@ -18,8 +18,13 @@ from bayesbench.data.read import read_table
 
 # R and pandas save row numbers under no heading, which pandas reads back as "Unnamed: 0".
 _NO_HEADING = re.compile(r"|Unnamed: \d+")
-# scikit-learn returns these beside its scores.
-_TIMINGS = {"fit_time", "score_time"}
+# Headings that mark ids, and those that only number the rows.
+_ID = re.compile(
+    r"(?i)(^|[_ .])(id|index)$|^(scenario|data.?set|task|seed|rep|replicate|run|fold)$"
+)
+_ROW_NUMBERS = {"index", "level_0", "X", "...1"}
+# scikit-learn returns these side by side.
+_OTHER_MEASURES = {"fit_time", "score_time", "test_score", "train_score"}
 
 
 def per_method_sources(data: object) -> Mapping[Any, object] | None:
@@ -54,24 +59,21 @@ def stack_tables(sources: Mapping[Any, object], design: Design) -> tuple[pd.Data
         method: read_table(x, design.scenario or ["scenario"]) for method, x in sources.items()
     }
     if any(_has(frame, design.score) for frame in frames.values()):
-        long = pd.concat([x.assign(**{design.method: m}) for m, x in frames.items()])
-        return _numbered(long.reset_index(drop=True), design)
+        return _by_named_score(frames, design)
     if len(design.replicate) > 1 or design.within:
         raise ValueError(
             "In one table per method, each column is one replicate: give replicate= a single "
             "name, and no within=."
         )
     scenario, replicate = design.scenario or ("scenario",), design.replicate or ("replicate",)
-    tables = []
+    tables, shared = [], _shared_columns(list(frames.values()))
     for method, frame in frames.items():
         try:
-            if _TIMINGS.issubset(frame.columns):
-                raise ValueError(f"Name the score among {listing(frame.columns)} with score=.")
+            _require_replicates(frame, design.score)
             if len(scenario) == 1 and not _has(frame, scenario[0]):
-                frame = _with_scenarios(scenario[0], frame, sources[method])
-            long = _melt(
-                frame, scenario, _other_columns(frame, scenario), replicate[0], design.score
-            )
+                frame = _with_scenarios(scenario[0], frame, sources[method], shared)
+            scores = [x for x in _other_columns(frame, scenario) if x not in _ROW_NUMBERS]
+            long = _melt(frame, scenario, scores, replicate[0], design.score)
         except ValueError as error:
             raise ValueError(f"In the table of '{method}': {error}") from error
         tables.append(long.assign(**{design.method: method}))
@@ -83,35 +85,78 @@ def _has(frame: pd.DataFrame, name: str) -> bool:
     return fold(name) in map(fold, frame.columns)
 
 
-def _with_scenarios(name: str, frame: pd.DataFrame, source: object) -> pd.DataFrame:
+def _by_named_score(
+    frames: Mapping[Any, pd.DataFrame], design: Design
+) -> tuple[pd.DataFrame, Design]:
+    """Tables whose rows are runs. They are matched by position only if nothing labels them."""
+    long = pd.concat([x.assign(**{design.method: m}) for m, x in frames.items()], ignore_index=True)
+    if not (design.scenario or design.replicate or design.within):
+        first, shared = next(iter(frames.values())), _shared_columns(list(frames.values()))
+        others = _other_columns(first, [design.score, design.method])
+        labels = [x for x in others if x in shared or _holds_labels(first[[x, *others]])]
+        if len(labels) > 1:
+            raise ValueError(f"Say which of {listing(labels)} are scenario= and replicate=.")
+        design = replace(design, scenario=tuple(labels))
+    return _numbered(long, design)
+
+
+def _require_replicates(frame: pd.DataFrame, score: str) -> None:
+    """Refuse columns that are different scores, or the first row of a file with no header."""
+    names = [fold(x) for x in frame.columns]
+    resembles = score != "score" and any(
+        fold(score) in x and not re.search(r"\d", x) for x in names
+    )
+    if resembles or _OTHER_MEASURES.intersection(names):
+        raise ValueError(f"Name the score among {listing(frame.columns)} with score=.")
+    if (pd.to_numeric(pd.Series(names), errors="coerce") % 1 > 0).all():
+        raise ValueError("Its first line holds scores. Put a line of column names above it.")
+
+
+def _shared_columns(frames: Sequence[pd.DataFrame]) -> set[object]:
+    """Those with the same distinct values for every method, as labels have and scores have not."""
+    first, *others = frames
+    alike = {
+        x
+        for x in first
+        if all(x in y and set(y[x].astype(str)) == set(first[x].astype(str)) for y in others)
+    }
+    distinct = {x for x in alike if len(first) > 2 and first[x].astype(str).is_unique}
+    return distinct if len(alike) < first.shape[1] else set()
+
+
+def _with_scenarios(
+    name: str, frame: pd.DataFrame, source: object, shared: set[object]
+) -> pd.DataFrame:
     """Find the scenarios' labels: in the first column or, if that holds scores, in the index."""
-    if _NO_HEADING.fullmatch(str(frame.columns[0])) and _starts_with_labels(frame.iloc[:, 1:]):
+
+    def is_labelled(table: pd.DataFrame) -> bool:
+        return table.shape[1] > 1 and (table.columns[0] in shared or _holds_labels(table))
+
+    if _NO_HEADING.fullmatch(str(frame.columns[0])) and is_labelled(frame.iloc[:, 1:]):
         frame = frame.iloc[:, 1:]
-    if isinstance(source, pd.DataFrame) and source.index.names == [None]:
-        has_index = not source.index.equals(pd.RangeIndex(len(source)))
-        unheaded = _NO_HEADING.fullmatch(str(frame.columns[0]))
-        if not (unheaded or _starts_with_labels(frame, numbered=not has_index)):
+    if not (_NO_HEADING.fullmatch(str(frame.columns[0])) or is_labelled(frame)):
+        if isinstance(source, pd.DataFrame) and source.index.names == [None]:
             return frame.assign(**{name: source.index})
+        if (numbers(frame.iloc[:, 0]) % 1 > 0).any():
+            return frame.assign(**{name: frame.index})
     if frame.shape[1] < 2:
         raise ValueError("It needs a scenario column and score columns.")
     return frame.set_axis([name, *frame.columns[1:]], axis=1)
 
 
-def _starts_with_labels(frame: pd.DataFrame, numbered: bool = True) -> bool:
-    """Whether the first column is text or, if ids may be ``numbered``, looks like them."""
-    if frame.shape[1] < 2:
-        return False
+def _holds_labels(frame: pd.DataFrame) -> bool:
+    """Whether the first column is text, or whole numbers that look like ids."""
     try:
         first = numbers(frame.iloc[:, 0])
     except ValueError:
         return True
-    if not numbered or (first % 1).any() or len(set(first)) < len(first):
+    heading, *others = (re.sub(r"\d", "", str(x)) for x in frame.columns)
+    if (first % 1).any():
         return False
-    # Whole numbers that never repeat are ids if the scores beside them, or its heading, differ.
-    heading, next_heading = (re.sub(r"\d", "", str(x)) for x in frame.columns[:2])
-    named = re.search(r"(?i)(^|[_ ])(id|index)$|^(scenario|data.?set|task)$", heading)
+    # Whole numbers that never repeat are ids if the scores beside them, and its heading, differ.
     fractions = (frame.iloc[:, 1:].apply(pd.to_numeric, errors="coerce") % 1 > 0).any(axis=None)
-    return bool(named or (fractions and heading != next_heading))
+    distinct = len(set(first)) == len(first) and heading != others[-1]
+    return bool(_ID.search(heading) or (fractions and distinct))
 
 
 def stack_columns(
@@ -123,7 +168,8 @@ def stack_columns(
     if methods is None:
         methods = _other_columns(frame, [*keys, *others])
         rest = frame[methods]
-        if len(rest) > 2 and len(methods) > 2 and _starts_with_labels(rest):
+        suspect = len(methods) > 2 and (not keys or _ID.search(str(methods[0])))
+        if suspect and len(rest) > 2 and _holds_labels(rest):
             raise ValueError(
                 f"Column '{methods[0]}' looks like labels, not a method's scores. Name it in "
                 "scenario= or replicate=, or list the methods in methods=."

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesbench.base.arrays import Flags, Floats, Label, difference
 from bayesbench.base.caching import cached_property
+from bayesbench.classical.simultaneous import each_level
 from bayesbench.data.design import Design
 from bayesbench.data.levels import ZERO_ONE, Levels
 from bayesbench.data.runs import Rows, Runs
@@ -57,7 +58,7 @@ class Contrast(Estimate):
         outcome: Outcome
         if design.paired:
             form = partial(_paired, scale.rounding)
-            gaps = ReplicateSeries.of(scale.linearised(runs), form, bool(levels))
+            gaps = ReplicateSeries.of(scale.linearised(runs), form, levels.step if levels else 0.0)
             outcome = Continuous.of(design, "paired t")
             if levels:
                 sides = _sides(runs, lambda rows: -np.diff(rows.values) / levels.step)
@@ -67,7 +68,7 @@ class Contrast(Estimate):
                 outcome = PairedProportions(pairs, levels)
             series = [gaps.widened(scale.hidden_variance(runs, [0, 1])).pooled()]
         else:
-            series = own_series(runs, scale, levels)
+            series = own_series(runs, scale, [levels] * 2)
             outcome = UnpairedProportions(levels) if levels else Continuous.of(design, "Welch t")
         varies = np.any([x.moments.variance > 0 for x in series], axis=0)
         bias = np.where(varies, -np.diff(scale.bias(runs))[:, 0], 0)
@@ -141,6 +142,13 @@ class Contrast(Estimate):
     def own_errors(self) -> Floats:
         """The sampling variances for inverse-variance weights: not shared, and none zero."""
         return self.model_data(wins=False).independent_part.error
+
+    def clear_scenarios(self, level: float, among: int = 1) -> tuple[Flags, Flags]:
+        """Where ``a`` is higher, and lower, by limits that hold at once in so many contrasts."""
+        limits, _ = self.by_scenario(each_level("max_t", level, among * len(self.scenarios)))
+        # Replicates that all agree give limits of no width, which are no evidence.
+        told = self.outcome.binary | ~self.flat_scenarios | self.flat_scenarios.all()
+        return told & (limits["lower"] > 0), told & (limits["upper"] < 0)
 
     def reweighted(self, scenarios: Scenarios) -> "Contrast":
         """Give the same scenarios other weights."""

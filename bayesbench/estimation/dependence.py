@@ -4,7 +4,7 @@ Scenarios may share seeds, and replicates may come in groups, such as the folds 
 The evidence is each method's scores and, if they are paired, its contrast with the next best.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
@@ -60,14 +60,15 @@ class Seeds(Enum):
 
 @dataclass(frozen=True)
 class Dependence:
-    """``group`` is the replicate column, if any, within whose values the replicates are alike."""
+    """Replicates are alike within the values of each of ``columns``, the strongest first."""
 
     seeds: Seeds = Seeds.SEPARATE
-    group: str | None = None
+    columns: tuple[str, ...] = ()
 
-    def groups(self, table: Scores) -> Ints:
-        """The group of each of the table's replicates."""
-        return np.asarray(pd.factorize(table.replicates[self.group])[0])
+
+def groups_of(table: Scores, column: str) -> Ints:
+    """The group of each of the table's replicates."""
+    return np.asarray(pd.factorize(table.replicates[column])[0])
 
 
 def dependence_of(table: Scores, scenarios: int) -> Dependence:
@@ -75,7 +76,7 @@ def dependence_of(table: Scores, scenarios: int) -> Dependence:
     declared = table.design.shared_seeds
     if scenarios == 1 or declared is not None:
         seeds = Seeds.DECLARED if declared and scenarios > 1 else Seeds.SEPARATE
-        return Dependence(seeds, as_found(table).group if _may_group(table) else None)
+        return Dependence(seeds, as_found(table).columns if _may_group(table) else ())
     return as_found(table)
 
 
@@ -100,10 +101,9 @@ def _judged(table: Scores) -> Dependence:
     if not len(score):
         return Dependence()
     series, methods = _series(table, cell, method, score)
-    found = Dependence(group=_grouping(table, series, methods))
-    if found.group is not None:
-        series = series.grouped(found.groups(table))
-    return replace(found, seeds=_sharing(series, methods, table.scenarios.weights))
+    if columns := _groupings(table, series, methods):
+        series = series.grouped(groups_of(table, columns[0]))
+    return Dependence(_sharing(series, methods, table.scenarios.weights), columns)
 
 
 def _sharing(series: Deviations, methods: int, weights: Floats) -> Seeds:
@@ -136,16 +136,16 @@ def _typical(found: Inflations, methods: int) -> list[float]:
     return means
 
 
-def _grouping(table: Scores, series: Deviations, methods: int) -> str | None:
-    """Of the replicate columns that show an effect, the one with the largest."""
+def _groupings(table: Scores, series: Deviations, methods: int) -> tuple[str, ...]:
+    """The replicate columns that show an effect, the largest first."""
     effects = {}
     for name in table.design.replicate if _may_group(table) else ():
-        found = series.within_groups(Dependence(group=name).groups(table))
+        found = series.within_groups(groups_of(table, name))
         z = -special.ndtri(found.p_value.clip(1e-300, 1 - 1e-9))
         typical_z = _typical(found._replace(ratio=z), methods)
         if _least_p(found) < _PROVEN or special.ndtr(-max(typical_z)) < _GROUPED:
             effects[name] = np.nanmean(found.ratio)
-    return max(effects, key=effects.__getitem__, default=None)
+    return tuple(sorted(effects, key=effects.__getitem__, reverse=True))
 
 
 def _series(table: Scores, cell: Ints, method: Ints, score: Floats) -> tuple[Deviations, int]:

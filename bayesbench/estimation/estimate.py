@@ -1,5 +1,6 @@
 """A weighted mean over scenarios: a method's own, a contrast, or a frequency of wins."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -44,7 +45,7 @@ class Estimate:
     @classmethod
     def of_wins(cls, credits: Runs, fractional: bool) -> "Estimate":
         """A frequency of wins, from one credit per data set."""
-        series = ReplicateSeries.of(credits, events=True)
+        series = ReplicateSeries.of(credits, step=1.0)
         return cls.of_series(series, credits, WinCredit(fractional=fractional))
 
     @property
@@ -141,22 +142,34 @@ class Estimate:
         return {"estimate": moments.mean, "se": moments.se, "lower": lower, "upper": upper}, name
 
 
-def own_series(runs: Runs, scale: Scale, levels: Levels | None) -> list[ReplicateSeries]:
-    """Each method's own scores on the working scale; 0/1 outcomes, if they have ``levels``."""
-    series, size = [], len(runs.scenarios)
-    linearised = runs.less(np.full(size, levels.low)) if levels else scale.linearised(runs)
-    for j in range(len(runs.methods)):
-        own = ReplicateSeries.of(linearised.select([j]), events=bool(levels))
-        own = own.as_trials(own.moments.mean * levels.step, levels) if levels else own
+def own_series(runs: Runs, scale: Scale, levels: Sequence[Levels | None]) -> list[ReplicateSeries]:
+    """Each method's own scores on the working scale; as 0/1 outcomes, if it has ``levels``."""
+    series, linearised = [], scale.linearised(runs)
+    for j, two in enumerate(levels):
+        if two:
+            outcomes = runs.select([j]).less(np.full(len(runs.scenarios), two.low))
+            own = ReplicateSeries.of(outcomes, step=two.step)
+            own = own.as_trials(own.moments.mean * two.step, two)
+        else:
+            own = ReplicateSeries.of(linearised.select([j]))
         series.append(own.widened(scale.hidden_variance(runs, [j])))
     return sharing_variances(series)
 
 
 def own_means(runs: Runs, scale: Scale) -> list[Estimate]:
     """Each method's own mean."""
-    levels, origin = scale.levels(runs), scale.origin(runs)
-    outcome = Proportion(levels) if levels else Continuous.of(runs.design, "t")
+    levels = runs.own_levels() if scale.linear else [None] * len(runs.methods)
+    continuous, origin = Continuous.of(runs.design, "t"), scale.origin(runs)
     return [
-        Estimate((own,), runs.scenarios, outcome, scale, bias, origin=origin)
-        for own, bias in zip(own_series(runs, scale, levels), scale.bias(runs).T, strict=True)
+        Estimate(
+            (own,),
+            runs.scenarios,
+            Proportion(two) if two else continuous,
+            scale,
+            bias,
+            origin=origin,
+        )
+        for own, two, bias in zip(
+            own_series(runs, scale, levels), levels, scale.bias(runs).T, strict=True
+        )
     ]

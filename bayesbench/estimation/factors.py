@@ -11,7 +11,7 @@ from bayesbench.base import checks
 from bayesbench.base.arrays import Floats
 from bayesbench.base.caching import cached_property
 from bayesbench.data.columns import column, numbers
-from bayesbench.data.labels import locate, lookalikes
+from bayesbench.data.labels import encode, locate
 from bayesbench.estimation.contrast import Contrast
 
 if TYPE_CHECKING:
@@ -122,7 +122,10 @@ def _typed(values: pd.Series) -> pd.Series:
     if isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered:
         return values.cat.remove_unused_categories()
     with contextlib.suppress(ValueError):
-        if np.isfinite(parsed := numbers(values)).all() and not any(lookalikes(values.unique())):
+        parsed = numbers(values)
+        if np.isfinite(parsed).all() and len(set(parsed)) == len(
+            encode(values.to_frame("x"), ["x"])[1]
+        ):
             return pd.Series(parsed)
     return values.astype(str).astype(object).reset_index(drop=True)
 

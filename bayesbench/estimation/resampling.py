@@ -11,7 +11,7 @@ from bayesbench.base.arrays import Floats, Ints
 from bayesbench.base.caching import cached_property
 from bayesbench.base.progress import progress
 from bayesbench.data.runs import Runs
-from bayesbench.estimation.dependence import dependence_of
+from bayesbench.estimation.dependence import dependence_of, groups_of
 
 _BATCH_NUMBERS = 4_000_000
 # Counting in blocks that fit the processor's cache is several times faster.
@@ -59,8 +59,8 @@ class Resampler:
         """Take the rows in which ``values`` (a column per quantity) are present."""
         rows = ~np.isnan(values[:, 0])
         seed, dependence = runs.replicate[rows], dependence_of(runs.table, len(runs.scenarios))
-        if dependence.group is not None:
-            seed = dependence.groups(runs.table)[seed]
+        if dependence.columns:
+            seed = groups_of(runs.table, dependence.columns[0])[seed]
         shared = dependence.seeds.evident
         seed = np.unique(seed, return_inverse=True)[1] if shared else seed
         return cls(np.ascontiguousarray(values[rows]), runs.scenario[rows], seed, shared)

@@ -10,13 +10,14 @@ import pandas as pd
 from bayesbench.base.arrays import ROUNDING, Floats, Ints, difference
 from bayesbench.classical import variances
 from bayesbench.classical.dependence import eased_df, group_errors
+from bayesbench.classical.interval import satterthwaite
 from bayesbench.classical.residuals import Residuals, Standardised
 from bayesbench.classical.variances import SamplingVariance
 from bayesbench.data.chunks import InMemory
 from bayesbench.data.levels import Levels
 from bayesbench.data.moments import Moments, Sums
 from bayesbench.data.runs import Rows, Runs
-from bayesbench.estimation.dependence import Seeds, dependence_of
+from bayesbench.estimation.dependence import Seeds, dependence_of, groups_of
 
 # A rate's variance rests on about this many events before seeds can show their correlation.
 _FEW_EVENTS = 3
@@ -41,9 +42,9 @@ class ReplicateSeries:
     ----------
     residuals
         Of the scenarios that vary; absent if only summaries were given.
-    events
-        Whether the values are wins or 0/1 scores, whose rare events say little about their
-        own variance.
+    step
+        The size of one event, if the values are wins or 0/1 scores; otherwise 0. Rare events say
+        little about their own variance.
     magnitude
         The size of the scores behind the values, which sets their rounding error.
     worth
@@ -54,13 +55,13 @@ class ReplicateSeries:
     moments: Moments
     residuals: Residuals | None = None
     seeds: Seeds = Seeds.SEPARATE
-    events: bool = False
+    step: float = 0.0
     magnitude: float = 0.0
     grouped: bool = False
     worth: Floats | float = 1.0
 
     @classmethod
-    def of(cls, runs: Runs, form: Form | None = None, events: bool = False) -> "ReplicateSeries":
+    def of(cls, runs: Runs, form: Form | None = None, step: float = 0.0) -> "ReplicateSeries":
         """Reduce one value for each row, skipping NaN: the first column, or ``form``'s."""
         size = len(runs.scenarios)
         dependence = dependence_of(runs.table, size)
@@ -77,11 +78,18 @@ class ReplicateSeries:
         sums = values.merged(lambda x: Sums.of(x.value, x.magnitude, x.scenario, size))
         sums = replace(sums, magnitude=sums.magnitude + sums.count * np.abs(runs.removed) * _GRAIN)
         moments, magnitude = sums.moments(), float((sums.magnitude / sums.count).max())
-        if dependence.group is not None:
-            rows = runs.rows._replace(seed=dependence.groups(runs.table)[runs.replicate])
-            by_group, residuals = _by_group(present(rows), moments)
+        if dependence.columns:
+            (by_group, residuals), *crossed = (
+                _by_group(
+                    present(runs.rows._replace(seed=groups_of(runs.table, x)[runs.replicate])),
+                    moments,
+                )
+                for x in dependence.columns
+            )
+            for other, _ in crossed:
+                by_group = _two_way(by_group, other, moments)
             worth = by_group.count / moments.count
-            return cls(by_group, residuals, dependence.seeds, events, magnitude, True, worth)
+            return cls(by_group, residuals, dependence.seeds, step, magnitude, True, worth)
         mean, sd, varies = moments.mean, np.sqrt(moments.variance), moments.variance > 0
 
         def standardised(x: _Values) -> Standardised:
@@ -91,7 +99,7 @@ class ReplicateSeries:
         residuals = Residuals(values.then(standardised), moments.count * varies)
         count = variances.effective_count(moments.count, runs.design.test_share)
         seeds = dependence.seeds.of_series(residuals)
-        return cls(replace(moments, count=count), residuals, seeds, events, magnitude)
+        return cls(replace(moments, count=count), residuals, seeds, step, magnitude)
 
     def as_trials(self, square: Floats, levels: Levels) -> "ReplicateSeries":
         """Count an average of 0/1 outcomes as the number of single ones that are as precise.
@@ -125,7 +133,7 @@ class ReplicateSeries:
         """Estimate the sampling variance of the weighted average, and its degrees of freedom."""
         moments = self.moments
         independent = variances.weighted_variance(weights, moments.error, moments.df)
-        if self.seeds.allowed_for and moments.df.any():
+        if self.seeds.allowed_for and (moments.df * ~moments.borrowed).any():
             return self._clustered(independent)
         independent = replace(independent, clustered=self.grouped)
         if moments.borrowed.any():
@@ -146,10 +154,10 @@ class ReplicateSeries:
         inflation = value / independent.value if independent.value else 1.0
         if not self.seeds.evident:
             df = min(float(eased_df(df, inflation)), independent.df) if value else independent.df
-        elif self.events:
+        elif self.step:
             gaps = difference(moments.mean, np.asarray(weights @ moments.mean))
             spread = float(weights @ (moments.variance + gaps**2))
-            if not value or spread**2 < _FEW_EVENTS * value:
+            if not value or (spread / self.step) ** 2 < _FEW_EVENTS * value:
                 # Too few events to measure their correlation: count each seed as one trial.
                 seeds = float(moments.count[weights > 0].max())
                 inflation = max(self.nominal_trials(weights) / seeds, 1.0)
@@ -195,6 +203,13 @@ def _by_group(values: _Values, moments: Moments) -> tuple[Moments, Residuals]:
         InMemory(Standardised(z, scenario[kept], seed[kept])), 1.0 * groups * seen
     )
     return replace(moments, count=count, df=errors.df), residuals
+
+
+def _two_way(first: Moments, second: Moments, rows: Moments) -> Moments:
+    """Crossed groupings add their errors, less the rows' own (Cameron, Gelbach and Miller 2011)."""
+    shares = np.array([1 / first.count, np.maximum(1 / second.count - 1 / rows.count, 0)])
+    df = satterthwaite(shares, np.maximum([first.df, second.df], 1))
+    return replace(first, count=1 / shares.sum(axis=0), df=np.where(first.df > 0, df, 0.0))
 
 
 def sharing_variances(series: Sequence[ReplicateSeries]) -> list[ReplicateSeries]:

@@ -125,7 +125,7 @@ class _Report:
         if POPULATION in contrast.estimands and fit.target != POPULATION and not contrast.constant:
             verdict = table.loc[(POPULATION.name, "classical"), "verdict"]
             leads.append(
-                f"If the scenarios stand for a wider population, the verdict on {contrast.a} "
+                f"If the scenarios stand for a wider population, the verdict on {self.pair} "
                 f"there is: {verdict}."
             )
         notes = [*phrases.losses(ranking.runs), *ranking_words.findings(ranking)]

@@ -152,3 +152,35 @@ def test_scenario_means_that_are_equal_up_to_rounding_keep_their_error():
     own = study.rank(target="population").summary().loc[("A", "classical"), LIMITS]
     assert own.tolist() == approx(row(study.compare("A", "B"), "population")[LIMITS].tolist())
     assert np.ptp(own) > 0.3
+
+
+@pytest.mark.parametrize("failures", [-1, 0.5])
+def test_a_score_for_failing_leaves_tied_outcomes_their_width(failures):
+    scores = [[0, np.nan, *[1] * 28]]
+    assert row(compared(scores, scores, {"failures": failures}, margin=0.01))["upper"] > 0.1
+
+
+def test_levels_are_found_up_to_rounding():
+    assert row(compared([[0.1 + 0.2, 0.3, 0.3]], [[0, 0, 0]]))["verdict"] == "inconclusive"
+
+
+def test_outcomes_keep_their_width_in_every_table_of_a_ranking():
+    table = long_table(A=[[1] * 30], B=[[1] * 29 + [0]], C=[np.linspace(0, 0.9, 30)])
+    ranking, wilson = study_from(table).rank(seed=1), bb.classical.wilson(30, 30)
+    for found in (
+        ranking.summary(),
+        ranking.bootstrap(),
+        ranking.aggregates(),
+        ranking.profile(0.5),
+    ):
+        assert found.loc["A", "lower"].tolist() == approx(
+            [wilson.lower] * len(found.loc["A"]), abs=0.01
+        )
+        assert found["upper"].max() <= 1
+
+
+@pytest.mark.parametrize("unit", [1e-90, 1e80])
+def test_a_plan_does_not_depend_on_the_unit(unit):
+    a, b = np.random.default_rng(1).normal(size=(2, 4, 8))
+    plans = [compared(x * a, x * b).plan(half_width=0.1 * x).summary() for x in (1, unit)]
+    assert plans[1]["cost"].tolist() == approx(plans[0]["cost"].tolist())

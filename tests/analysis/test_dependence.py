@@ -132,3 +132,15 @@ def test_scores_that_follow_their_keys_are_not_unpaired():
     study = study_from(long_table(A=base + noise / 10, B=base, C=base - noise / 5), paired=False)
     for result in (study.compare("A", "B"), study.rank()):
         assert "set paired=True" in words(result)
+
+
+def test_crossed_keys_are_allowed_for_both_ways():
+    rng = np.random.default_rng(1)
+    noise = sum(rng.normal(size=(200, 1, *shape)) for shape in [(20, 1), (1, 20), (20, 20)])
+    intervals = [classical(keyed(x, 0 * x)) for x in noise]
+    assert np.mean([x.se for x in intervals]) == approx((2 / 20 + 1 / 400) ** 0.5, rel=0.05)
+
+
+def test_a_borrowed_variance_keeps_its_degrees_of_freedom():
+    a, b = np.random.default_rng(1).normal(size=(2, 10, 8))
+    assert classical(study_from(long_table(A=a[:, :1], B=b), paired=False)).df > 5

@@ -30,7 +30,7 @@ def test_one_huge_score_leaves_the_other_rows_alone(better, wild, scenarios):
 
 
 @pytest.mark.parametrize("study", [{}, {"paired": False}], ids=str)
-@pytest.mark.parametrize("runs", [[7], [7, 20]], ids=str)
+@pytest.mark.parametrize("runs", [[7], [7, 20], [7, 20, 21, 22, 23]], ids=str)
 def test_a_diverged_run_gives_its_method_no_chance(study, runs):
     scores = np.random.default_rng(1).normal([[[1]], [[1.1]], [[2]]], 0.01, (3, 1, 30))
     scores[2, 0, runs] = 1e6
@@ -42,6 +42,7 @@ def test_a_diverged_run_gives_its_method_no_chance(study, runs):
     assert ranking.summary()["in_best_set"].sum() == 2
     assert "C scoring 1e+06 at scenario=1, replicate=8" in words(ranking)
     assert ranking.scenarios().loc[(1, "C", "posterior"), "p_best"] == 0
+    assert ranking.bootstrap().loc[("C", "bootstrap"), "share_first"] == 0
 
 
 def test_the_same_holds_for_one_score_in_each_scenario():
@@ -104,3 +105,17 @@ def test_leaving_a_scenario_out_is_ranking_without_it():
 def test_clean_rankings_seldom_get_notes(shape):
     rng = np.random.default_rng(1)
     assert np.mean([ranking_notes(rng, 4, shape, 0)["noted"] for _ in range(100)]) < 0.1
+
+
+def test_two_scenarios_that_outweigh_the_rest_are_named():
+    scores = np.random.default_rng(1).normal([[[0.02]], [[0]], [[1]]], 0.01, (3, 20, 10))
+    scores[0, :2] -= 1
+    assert "B is ahead of A in 18 of the 20 scenarios" in words(ranked(scores))
+    assert "B is clearly better than A in 1 scenario ('2')" in words(
+        ranked(scores[:, 1:3] - np.array([[[0]], [[0.1]], [[0]]]))
+    )
+
+
+def test_copied_outcomes_are_named():
+    outcomes = np.random.default_rng(1).random((3, 1, 12)) < 0.5
+    assert "the SE should be 3.16 times as large" in words(ranked(np.tile(outcomes, 10)))

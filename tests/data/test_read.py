@@ -75,6 +75,14 @@ SAVED = {
     "mixed line ends": TEXT.replace("\n", "\r\n", 3).replace("\n2", "\r2", 2),
     "joined files": TEXT.replace("\n2,1,A", f"\n\ufeff{HEADER}\n2,1,A"),
     "a separator after each row": HEADER + "\n" + BODY.replace("\n", ",\n"),
+    "a long log": TABLE.assign(log=["x" * 200_000, *["Traceback:\n a b\n c d\n e"] * 11]).to_csv(),
+    "colour codes": TABLE.assign(log="\x1b[31mred\x1b[0m").to_csv(index=False),
+    "many comments": "# rate 0.1\n" * 25 + TEXT,
+    "a space after a quote": TEXT.replace("A", '"A" '),
+    "joined R tables": "".join(
+        x.set_axis(range(1, 7)).to_csv(index_label=False, sep=" ", quoting=2)
+        for x in (TABLE[:6], TABLE[6:])
+    ),
     "10 and 10.0": TEXT.replace("\n2,1,A", "\n2.0,1.0,A"),
     "R write.table": TABLE.set_axis(TABLE.index + 1).to_csv(index_label=False, sep="\t"),
 }
@@ -230,6 +238,10 @@ def test_an_empty_score_is_a_failure_in_any_layout(save, capsys):
     path = save("\n".join(["statistic", *values]) + "\n")
     with pytest.raises(ValueError, match="failed 100 of 1,000"):
         bb.performance(path, estimate="statistic", truth=0, method=None)
+    sheet = save(b"", "scores.xlsx")
+    pd.DataFrame({"x": [1, 2, 3, None, None, None]}).to_excel(sheet, index=False)
+    with pytest.raises(ValueError, match="failed 3 of 6"):
+        bb.performance(sheet, estimate="x", truth=0, method=None)
     assert cli.main(["calibrate", str(path)]) == 2
     assert "100" in capsys.readouterr().err
     wide = bb.Study.from_wide(save("A,B\n1.5,2.5\n,\n\n3.5,1.5\n"), better="higher")
@@ -237,7 +249,12 @@ def test_an_empty_score_is_a_failure_in_any_layout(save, capsys):
 
 
 def test_one_column_with_decimal_commas_or_a_last_blank_line(save):
-    for text in ("my estimate\n1,5\n2,25\n3,75\n", "my estimate\n1.5\n2.25\n3.75\n\n"):
+    for text in (
+        "my estimate\n1,5\n2,25\n3,75\n",
+        "my estimate\n1.5\n2.25\n3.75\n\n",
+        "my estimate\r\r\n1.5\r\r\n3.5\r\r\n",
+        '"my estimate"\n"1" 1.5\n"2" 3.5\n',
+    ):
         result = bb.performance(save(text), estimate="my estimate", truth=0, method=None)
         assert result.summary("bias")["estimate"].item() == 2.5
 
@@ -287,6 +304,7 @@ def test_a_partitioned_folder_keeps_its_labels(at_once, tmp_path, monkeypatch):
         tmp_path / "runs", partition_cols=["method", "scenario"]
     )
     (tmp_path / "runs" / "_SUCCESS").touch()
+    TABLE.to_parquet(tmp_path / "runs" / "_temporary", partition_cols=["method", "scenario"])
     assert_clean(study_from(tmp_path / "runs"), ["007", "a/b c"])
 
 
@@ -294,8 +312,9 @@ def test_json(save):
     lines = TABLE.to_json(orient="records", lines=True)
     assert_clean(study_from(save(lines, "scores.jsonl")))
     assert_clean(study_from(save(TABLE.to_json(orient="records"), "scores.json")))
-    assert_clean(study_from(save(TABLE.to_json(), "scores.json")))
-    with pytest.raises(ValueError, match="Line 12 is not JSON"):
+    for text in (lines, *(TABLE.to_json(orient=x) for x in ("columns", "split", "table"))):
+        assert_clean(study_from(save(text, "scores.json")))
+    with pytest.raises(ValueError, match="line 12"):
         study_from(save(lines[:-9], "scores.jsonl"))
 
 
@@ -358,3 +377,14 @@ def test_the_shell_writes_utf_8_in_any_locale(save):
         command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
     )
     assert "λ" in done.stdout.decode(), done.stderr
+
+
+@pytest.mark.parametrize("label", ["dataset", "seed", "n"])
+@pytest.mark.parametrize("score", ["accuracy", "score"])
+def test_tables_by_method_are_joined_on_their_labels(label, score):
+    first = pd.DataFrame({label: [31, 37, 44, 50], "accuracy": [50, 60, 70, 80]})
+    second = first.assign(accuracy=first["accuracy"] - [1, 2, 1, 3])[::-1]
+    fit = bb.Study.from_wide({"A": first, "B": second}, better="higher", score=score).compare(
+        "A", "B"
+    )
+    assert row(fit, "population")["se"] == approx(bb.classical.paired_t([1, 2, 1, 3]).se)

@@ -10,6 +10,7 @@ from bayesbench.data.runs import Runs
 
 # Of this many distinct scores, discrete ones would hardly all occur an even number of times.
 _TELLING_VALUES = 8
+_UNLIKELY = 1e-5
 
 
 class Copies(NamedTuple):
@@ -44,6 +45,24 @@ def unpaired_copies(runs: Runs) -> Copies:
             found, Copies(int(times.sum()) - len(times), each > 1, each**0.5), key=lambda x: x.widen
         )
     return found
+
+
+def repeated_outcomes(runs: Runs) -> Copies:
+    """Outcomes repeat by nature, but not as a whole sequence in every scenario."""
+    rows, length = len(runs.values), len(runs.values) // len(runs.scenarios)
+    if not np.ptp(np.bincount(runs.scenario)):
+        codes = np.nan_to_num(runs.values) @ [1, np.pi]
+        by_chance = (pd.Series(codes).groupby(runs.scenario).value_counts() ** 2).sum() / (
+            rows * length
+        )
+        for period in (x for x in range(2, length // 2 + 1) if length % x == 0):
+            blocks, copies = (
+                codes.reshape(-1, length // period, period),
+                rows - rows * period // length,
+            )
+            if (blocks == blocks[:, :1]).all() and by_chance**copies < _UNLIKELY:
+                return Copies(copies, True, (length / period) ** 0.5)
+    return Copies(0, False, 1.0)
 
 
 class Pairing(NamedTuple):

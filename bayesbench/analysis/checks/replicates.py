@@ -83,7 +83,7 @@ class ReplicateChecks:
         if not self.varies:
             return
         yield self._drift()
-        copies = [self._copies()] if self._raw else []
+        copies = [] if self.runs.statistic.second_order else [self._copies()]
         explained = self.contrast.series[0].grouped or self.runs.design.test_share
         if not (explained or any(check.matters for check in copies)):
             yield self._neighbours()
@@ -215,7 +215,9 @@ class ReplicateChecks:
 
     def _copies(self) -> Check:
         runs = self.runs.centred
-        if runs.design.paired:
+        if self.contrast.outcome.binary:
+            copies, what = keys.repeated_outcomes(runs), "the outcomes"
+        elif runs.design.paired:
             copies, what = keys.paired_copies(runs, self.contrast.flat_scenarios), "both scores"
         else:
             copies, what = keys.unpaired_copies(runs), "the score"

@@ -82,16 +82,6 @@ def scenarios(fit: Fit, level: float, adjust: Adjustment | None = None) -> pd.Da
     return tables.side_by_side(keys, {name: block | about for name, block in blocks.items()})
 
 
-def clear_scenarios(fit: Fit, level: float) -> tuple[int, int]:
-    """In how many scenarios ``a`` is better, and worse, by limits that hold for all at once."""
-    contrast = fit.contrast
-    limits, _ = contrast.by_scenario(each_level("max_t", level, len(contrast.scenarios)))
-    # Replicates that all agree give limits of no width, which are no evidence.
-    told = contrast.outcome.binary | ~contrast.flat_scenarios | contrast.flat_scenarios.all()
-    above, below = (int((told & x).sum()) for x in (limits["lower"] > 0, limits["upper"] < 0))
-    return (above, below) if contrast.design.sign > 0 else (below, above)
-
-
 @recorded("bootstrap")
 def bootstrap(fit: Fit, resamples: int, level: float, seed: int | None) -> pd.DataFrame:
     """The table of `Comparison.bootstrap`."""

@@ -106,7 +106,7 @@ class MeansPilot:
         by_chance = special.polygamma(1, np.minimum(self.df * self.tail_factor, 1e9) / 2)
         real = max(logs.var(ddof=1) - by_chance.mean(), by_chance.mean() / len(logs))
         shrunk = np.exp(logs.mean() + (logs - logs.mean()) * real / (real + by_chance))
-        return np.asarray(shrunk * (self.weights**2 @ self.variance) / (self.weights**2 @ shrunk))
+        return np.asarray(shrunk * ((self.weights**2 @ self.variance) / (self.weights**2 @ shrunk)))
 
     @cached_property
     def tail_factor(self) -> float:

@@ -85,7 +85,7 @@ class ScenarioLevel:
             lower, upper = t_limits(mean, sd, np.inf, level)
             limits = {"mean": mean, "lower": lower, "upper": upper}
             best = [self._credits(x, ties, tolerance).mean(axis=0) for x in self._draws()]
-            blocks["posterior"] = {k: x.clip(*means.outcome.bounds) for k, x in limits.items()} | {
+            blocks["posterior"] = {k: x.clip(*means.bounds) for k, x in limits.items()} | {
                 "se": sd,
                 "p_best": np.array(best),
             }

@@ -12,7 +12,7 @@ from bayesbench.analysis.checks.replicates import ReplicateChecks
 from bayesbench.analysis.ranking.diverged import Diverged
 from bayesbench.analysis.ranking.fit import RankingFit
 from bayesbench.analysis.ranking.means import MethodMeans
-from bayesbench.base.arrays import Floats
+from bayesbench.base.arrays import Floats, Label
 from bayesbench.base.checks import counted
 from bayesbench.data.matching import with_own_keys
 from bayesbench.estimation.contrast import Contrast
@@ -43,6 +43,15 @@ def _checks(means: MethodMeans) -> Iterator[Check]:
         yield from _against_rivals(means, rivals)
 
 
+def reversal(means: MethodMeans, level: float) -> tuple[Label, pd.Index]:
+    """The rival that clearly beats the leader in the most scenarios, and those scenarios."""
+    rivals = range(1, len(means.methods))
+    sides = [means.contrast(0, j).clear_scenarios(level, len(rivals)) for j in rivals]
+    losses = [below if means.sign > 0 else above for above, below in sides]
+    rival = int(np.argmax(np.sum(losses, axis=1)))
+    return means.methods[rival + 1], means.runs.scenarios.labels[losses[rival]]
+
+
 def leads_without(means: MethodMeans) -> Floats:
     """By scenario left out and by rival: how far the leader is then ahead."""
     leads = means.sign * (means.by_scenario[:, :1] - means.by_scenario[:, 1:])
@@ -66,15 +75,29 @@ def _influential_scenario(means: MethodMeans, rivals: list[Contrast]) -> Check:
             f"{means.methods[rival + 1]} would lead, not {leader}. It is ahead of {leader} in "
             f"{won:,} of the {count:,} scenarios."
         )
+    elif found := [j for j, x in enumerate(rivals) if _mostly_behind(x, means.sign, len(rivals))]:
+        contrast, lead = rivals[found[0]], means.sign * rivals[found[0]].moments.mean
+        finding = (
+            f"{contrast.b} is ahead of {leader} in {int((lead < 0).sum()):,} of the {count:,} "
+            "scenarios, "
+            f"but a few outweigh them, above all '{contrast.scenarios.labels[suspects[found[0]]]}'."
+        )
     statistic = "scenarios whose removal changes the winner"
     return Check.of("influential_scenario", statistic, deciding, found, True, finding)
+
+
+def _mostly_behind(contrast: Contrast, sign: int, among: int) -> bool:
+    """By the sign test over scenarios."""
+    lead = sign * contrast.moments.mean
+    losses = int((lead < 0).sum())
+    return losses > 0 and special.bdtrc(losses - 1, np.count_nonzero(lead), 0.5) * among < UNUSUAL
 
 
 def _stands_out(contrast: Contrast, sign: int, scenario: int, among: int) -> bool:
     """Whether a scenario is an outlier beyond its own error, or outweighs a clear majority."""
     lead, error = sign * contrast.moments.mean, contrast.moments.error[scenario]
-    others, losses = np.delete(lead, scenario), int((lead < 0).sum())
-    if special.bdtrc(losses - 1, np.count_nonzero(lead), 0.5) * among < UNUSUAL:
+    others = np.delete(lead, scenario)
+    if _mostly_behind(contrast, sign, among):
         return True
     if not lead[scenario] - others.mean() > 3 * np.sqrt(error):
         return False
@@ -91,7 +114,7 @@ def _diverged_runs(means: MethodMeans) -> Check:
     se = np.array([procedure(0.95).se for procedure in means.tamed.own])
     cost = share.sum(axis=0)
     named = np.where(cost > se, share, 0.0)
-    consequence = "The means keep them, but they give no method a chance of being best."
+    consequence = "The means keep them, and p_best counts them only against their method."
     if lucky := Diverged.among(means.runs, -means.sign):
         gains = means.sign * means.weights @ lucky.tamed.means
         if lucky.methods[0] and gains.argmax() > 0:

@@ -15,9 +15,9 @@ from numpy.random import Generator
 from bayesbench.base.arrays import Flags, Floats
 from bayesbench.data.runs import Runs
 
-# A diverged run is behind its scenario's median by this many times the distance that nine in ten
-# of its method's runs keep within, and by this many times the median distance in that scenario.
-_BEYOND_ITS_OWN, _BEYOND_ITS_SCENARIO = 20, 10
+# A diverged run is behind its scenario's median by so many times a quantile of its method's
+# distances from such medians: either of these. It is also far out within that scenario.
+_BEYOND_ITS_OWN, _BEYOND_ITS_SCENARIO = {0.9: 20, 0.5: 100}, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +35,7 @@ class Diverged:
         distance = np.abs(gains - median)
         # A data set on which every method does badly is no method's fault.
         par = np.minimum(median, gains.max(axis=1, keepdims=True)) if runs.design.paired else median
-        usual = [np.quantile(x[~np.isnan(x)], 0.9, method="lower") for x in distance.T]
-        wild = (par - gains > _BEYOND_ITS_OWN * np.array(usual)) & (np.array(usual) > 0)
+        wild = par - gains > [_reach(own) or _reach(distance) or np.inf for own in distance.T]
         if wild.any():
             wild &= par - gains > _BEYOND_ITS_SCENARIO * _medians(distance, runs)
         if not wild.any():
@@ -60,6 +59,12 @@ class Diverged:
         mean, variance = parts.sum(axis=0), (parts**2).sum(axis=0)
         scale = variance / np.where(mean > 0, mean, 1)
         return np.asarray(rng.gamma(mean / np.where(scale > 0, scale, 1), scale, (size, len(mean))))
+
+
+def _reach(distances: Floats) -> float:
+    """How far behind an ordinary run can be; 0 if nearly all the runs are level."""
+    quantiles = np.quantile(distances[~np.isnan(distances)], list(_BEYOND_ITS_OWN), method="lower")
+    return float(min(filter(None, quantiles * list(_BEYOND_ITS_OWN.values())), default=0))
 
 
 def _medians(values: Floats, runs: Runs) -> Floats:

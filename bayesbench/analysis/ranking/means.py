@@ -16,7 +16,6 @@ from bayesbench.data.runs import Runs
 from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.estimand import POPULATION, Estimand
 from bayesbench.estimation.estimate import Estimate, own_means
-from bayesbench.estimation.outcome import Outcome
 from bayesbench.estimation.scale import Scale
 from bayesbench.models import joint
 
@@ -72,10 +71,10 @@ class MethodMeans:
         """Whether Monte Carlo error can be estimated at all."""
         return self.estimates[0].replicated
 
-    @property
-    def outcome(self) -> Outcome:
-        """What kind of number each method's replicates give."""
-        return self.estimates[0].outcome
+    @cached_property
+    def bounds(self) -> Floats:
+        """Two rows: the least and the most that each method's mean can be."""
+        return np.array([estimate.outcome.bounds for estimate in self.estimates]).T
 
     @property
     def weights(self) -> Floats:
@@ -111,7 +110,7 @@ class MethodMeans:
     def has_single_runs(self) -> bool:
         """Whether each mean is a plain average of runs that are at hand."""
         runs = self.runs
-        plain = self.scale.linear and runs.statistic.per_replicate and not self.outcome.binary
+        plain = self.scale.linear and runs.statistic.per_replicate and not runs.levels
         return plain and runs.near_at_hand
 
     @cached_property

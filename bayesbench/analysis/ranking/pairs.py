@@ -49,6 +49,6 @@ def posterior_rows(means: MethodMeans, pairs: Sequence[Positions], level: float,
         rows.append(tables.beyond_draws(posterior.quantities[means.estimand.name], level, df[i, j]))
     row, most = (
         {name: np.array([x[name] for x in rows]) for name in rows[0]},
-        np.ptp(means.outcome.bounds),
+        np.ptp(means.bounds),
     )
     return row | {name: row[name].clip(-most, most) for name in ("lower", "upper")}

@@ -10,8 +10,9 @@ from numpy.random import Generator
 from bayesbench.analysis.ranking.means import MethodMeans
 from bayesbench.analysis.ranking.ties import TiedRanks, TieRule, first_place
 from bayesbench.base import checks
-from bayesbench.base.arrays import Floats
+from bayesbench.base.arrays import Flags, Floats
 from bayesbench.base.options import AggregateName
+from bayesbench.classical.proportions import wilson_limits
 from bayesbench.classical.variances import effective_count
 from bayesbench.estimation import tables
 from bayesbench.estimation.resampling import Resampler, batches, multiplicities
@@ -65,11 +66,35 @@ class Bootstrap:
             return np.broadcast_to(weights, (size, len(weights)))
         return multiplicities(size, len(weights), self.rng) / len(weights)
 
+    def _bounds(self, values: Floats) -> tuple[Floats, Floats]:
+        """By scenario and column: stretching must pass no bound, nor a diverged method's best."""
+        means, size = self.means, len(self.means.methods)
+        least, most = np.full((2, len(means.weights), values.shape[1]), [[[-np.inf]], [[np.inf]]])
+        least[:, :size], most[:, :size] = means.bounds
+        if means.diverged:
+            wild = means.tamed.by_scenario != means.by_scenario
+            gains = pd.DataFrame(means.sign * values[:, :size]).groupby(means.runs.scenario).max()
+            if gains.shape == wild.shape:
+                edge = (most if means.sign > 0 else least)[:, :size]
+                edge[wild] = means.sign * gains.to_numpy()[wild]
+        return least, most
+
+    def _with_outcomes(self, row: Row, method: int | slice, where: Flags, level: float) -> Row:
+        """Resampling cannot show an outcome that never occurred, so add the score limits."""
+        means = self.means
+        own = np.array([(x(level).lower, x(level).upper) for x in means.own])[method].T
+        where = where & np.array([x.outcome.binary for x in means.estimates])[method]
+        lower = np.where(where, np.fmin(row["lower"], own[0]), row["lower"])
+        upper = np.where(where, np.fmax(row["upper"], own[1]), row["upper"])
+        least, most = means.bounds[:, method]
+        return row | {"lower": lower.clip(least, most), "upper": upper.clip(least, most)}
+
     def averages(self, values: Floats) -> Floats:
         """Resample each column's weighted mean. The methods' scores come first, and are linked."""
         runs, parts = self.means.runs, []
         groups = list(self._groups(values, together=True))
         observed = runs.totals(values) / runs.totals(~np.isnan(values))
+        least, most = self._bounds(values)
         width = max(rows.width for _, rows in groups) + observed.size
         for size in batches(self.resamples, len(values), width):
             weights = self._scenario_weights(size)
@@ -81,6 +106,7 @@ class Bootstrap:
                 for x in (drawn, centre):
                     x[..., scores] = self.means.scale.link(x[..., scores])
                 drawn = centre + (drawn - centre) * self._stretch(rows)[:, None, None]
+                drawn = drawn.clip(least[:, None, columns], most[:, None, columns])
                 part[:, columns] = np.einsum("bs,sbk->bk", weights, drawn)
             parts.append(part)
         return np.concatenate(parts)
@@ -89,7 +115,8 @@ class Bootstrap:
         """The table of `Ranking.bootstrap`."""
         means = self.means
         drawn = self.averages(means.runs.values)
-        row = means.scale.shown(tables.from_draws(drawn, level) | {"estimate": means.values})
+        row = tables.from_draws(drawn, level) | {"estimate": means.values}
+        row = means.scale.shown(self._with_outcomes(row, slice(None), np.array(True), level))
         gains = means.gains(means.scale.inverse(drawn))
         ranks = TiedRanks.of(gains, tolerance).middle
         tails = [(1 - level) / 2, (1 + level) / 2]
@@ -149,7 +176,10 @@ class Bootstrap:
             }
             return lambda weights: np.column_stack([each[name](weights) for name in names])
 
-        return self._table("aggregate", names, self._intervals(statistic, level))
+        rows, is_mean = self._intervals(statistic, level), np.array(names) == "mean"
+        for j, row in enumerate(rows):
+            rows[j] = self._with_outcomes(row, j, is_mean | (row["lower"] == row["upper"]), level)
+        return self._table("aggregate", names, rows)
 
     def profile(self, thresholds: Floats, level: float) -> pd.DataFrame:
         """The table of `Ranking.profile`."""
@@ -167,6 +197,14 @@ class Bootstrap:
             return lambda weights: (weights @ bands)[:, :0:-1].cumsum(axis=1)[:, ::-1][:, position]
 
         table = self._table("threshold", thresholds.tolist(), self._intervals(statistic, level))
+        # A share that no resample moves still has Wilson's width.
+        trials = [x.series[0].nominal_trials(self.means.weights) for x in self.means.estimates]
+        share, flat = (
+            table["estimate"].round(12).clip(0, 1),
+            table["upper"] - table["lower"] < 1e-12,
+        )
+        limits = wilson_limits(share, np.repeat(trials, len(thresholds)), level)
+        table.loc[flat, ["lower", "upper"]] = np.column_stack(limits)[flat]
         return table.clip(0, 1)
 
 

@@ -67,7 +67,7 @@ def _classical_means(fit: RankingFit, level: float) -> Row:
 def _posterior_means(fit: RankingFit, level: float) -> Row:
     means, centre = fit.means, fit.inference.centre
     spread = np.linalg.norm(means.loadings, axis=1)
-    lower, upper = np.clip(t_limits(centre, spread, means.df, level), *means.outcome.bounds)
+    lower, upper = np.clip(t_limits(centre, spread, means.df, level), *means.bounds)
     se = spread * fit.inference.sd_factor
     return {"estimate": centre, "se": se, "lower": lower, "upper": upper}
 
@@ -126,7 +126,7 @@ def winner(fit: RankingFit, level: float) -> pd.DataFrame:
     """The table of `Ranking.winner`."""
     means, gain = fit.means, fit.inference.corrected_winner(level)
     values = means.sign * np.array([gain.estimate, gain.lower, gain.upper])
-    estimate, *limits = values.clip(*means.outcome.bounds)
+    estimate, *limits = values.clip(*means.bounds[:, 0])
     rows = {
         "naive": tables.from_interval(means.own[0](level)),
         "corrected": {

@@ -200,7 +200,9 @@ class Tipping:
             behind = {str(runs.methods[1 - j]), "worse" if j == 0 else "better"}
             grid = np.append(0, unit * np.geomspace(1e-3, 1e6, 46))
             found = None if start in behind else _first_change(conclude, start, grid)
-            detail = f"worse than its mean in the scenario, in units of {runs.design.score}"
+            detail = (
+                f"{runs.design.score} worse than its mean in the scenario; before is at that mean"
+            )
             row = (
                 {"amount": found[0], "after": found[1], "detail": detail}
                 if found

@@ -49,7 +49,10 @@ def _write_dependence(table: Scores, columns: list[Any]) -> list[Document]:
     """What was found in the whole study, which the rows that are kept might not show."""
     found = {name: x for name, x in table.dependence.items() if name in columns}
     found[table.design.score] = as_found(table)
-    return [{"score": name, "seeds": x.seeds.value, "group": x.group} for name, x in found.items()]
+    return [
+        {"score": name, "seeds": x.seeds.value, "groups": list(x.columns)}
+        for name, x in found.items()
+    ]
 
 
 def _only_rows(labels: pd.DataFrame, used: Ints) -> pd.DataFrame:
@@ -67,7 +70,7 @@ def read_scores(saved: Document) -> ScoreTable:
         rows[name].astype(np.int64) for name in ("method", "scenario", "replicate", "part")
     )
     before_0_4: list[Document] = [
-        {"score": saved["design"]["score"], "seeds": "by_test", "group": None}
+        {"score": saved["design"]["score"], "seeds": "by_test", "groups": []}
     ]
     return ScoreTable(
         design=_read_design(saved["design"]),
@@ -78,7 +81,7 @@ def read_scores(saved: Document) -> ScoreTable:
         statistic=_read_statistic(saved["statistic"]),
         caveat=saved["caveat"],
         dependence={
-            x["score"]: Dependence(Seeds(x["seeds"]), x["group"])
+            x["score"]: Dependence(Seeds(x["seeds"]), tuple(x["groups"]))
             for x in saved.get("dependence", before_0_4)
         },
         study_levels=Levels(*saved["levels"]) if saved.get("levels") else None,

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from bayesbench.analysis.comparison import diagnostics, regression
-from bayesbench.analysis.comparison.summary import clear_scenarios
 from bayesbench.analysis.comparison.summary import summary as summary_of
 from bayesbench.base.checks import counted, listing
 from bayesbench.estimation.contrast import Contrast
@@ -128,7 +127,8 @@ def _qualifications(fit: Fit, summary: pd.DataFrame, level: float) -> Iterator[s
             f"probability {digits.probability(within)})."
         )
     if contrast.replicated and len(contrast.scenarios) > 1:
-        better, worse = clear_scenarios(fit, level)
+        above, below = (int(x.sum()) for x in contrast.clear_scenarios(level))
+        better, worse = (above, below) if contrast.design.sign > 0 else (below, above)
         if (better or verdict == "better") and (worse or verdict == "worse"):
             yield (
                 f"{contrast.a} is clearly better in {counted(better, 'scenario')} and clearly "
@@ -217,16 +217,14 @@ def notes(fit: Fit, summary: pd.DataFrame) -> Iterator[str]:
             else "The posterior uses a low variance from the other scenarios there."
         )
         yield f"The contrast has zero variance in scenario {listing(labels[flat], 3)}. {treatment}"
-    if (
-        flat.all()
-        and contrast.outcome.binary
-        and contrast.homogeneous
-        and contrast.moments.mean.any()
-    ):
-        yield (
-            f"{contrast.a} and {contrast.b} have a constant difference. But scores with two values "
-            "are outcomes, and the next one may fall the other way, so the intervals have width."
-        )
+    if flat.all() and contrast.outcome.levels and contrast.homogeneous:
+        differ = contrast.moments.mean.any()
+        if differ or contrast.outcome.levels.averaged:
+            yield (
+                f"{contrast.a} and {contrast.b} "
+                f"{'have a constant difference' if differ else 'tie on every replicate'}. But with "
+                "so few possible scores the next pair may differ, so the intervals have width."
+            )
     if fit.posterior.likelihood.caveat:
         yield fit.posterior.likelihood.caveat
     yield from disagreements(fit, summary)

@@ -69,10 +69,10 @@ _SEEDS = {
 def dependence(runs: Runs, inflation: float = 1.0) -> Iterator[str]:
     """What was decided for the study about groups of replicates and shared seeds."""
     found = dependence_of(runs.table, len(runs.scenarios))
-    if found.group is not None:
+    if found.columns:
         yield (
-            f"Replicates with the same {found.group} are alike, so each {found.group} counts as "
-            "one independent unit."
+            f"Replicates with the same {' or '.join(found.columns)} are alike, so each "
+            f"{' and each '.join(found.columns)} counts as one independent unit."
         )
     if found.seeds in _SEEDS:
         yield _SEEDS[found.seeds].format(

@@ -8,9 +8,9 @@ import pandas as pd
 
 from bayesbench.analysis.ranking import questions
 from bayesbench.analysis.ranking import summary as tables
-from bayesbench.analysis.ranking.diagnostics import diagnostics
+from bayesbench.analysis.ranking.diagnostics import diagnostics, reversal
 from bayesbench.analysis.ranking.fit import RankingFit
-from bayesbench.base.checks import listing
+from bayesbench.base.checks import counted, listing
 from bayesbench.base.options import WinUnit
 from bayesbench.estimation.estimand import RANDOM_SAMPLE
 from bayesbench.output import digits
@@ -79,6 +79,19 @@ def methods(ranking: RankingFit, level: float = 0.95) -> Iterator[str]:
 
 
 def answer(ranking: RankingFit, summary: pd.DataFrame, level: float) -> str:
+    """Who is best on average, and where a rival is clearly better."""
+    text, means = _leader(ranking, summary, level), ranking.means
+    if means.replicated and len(ranking.runs.scenarios) > 1:
+        rival, lost = reversal(means, level)
+        if len(lost):
+            text += (
+                f" {rival} is clearly better than {ranking.methods[0]} in "
+                f"{counted(len(lost), 'scenario')} ({listing(lost, 2)})."
+            )
+    return text
+
+
+def _leader(ranking: RankingFit, summary: pd.DataFrame, level: float) -> str:
     """Who leads, who may be best, and the leader's mean after allowing for selection."""
     means = ranking.means
     classical, leader = summary.xs("classical", level="approach"), ranking.methods[0]
