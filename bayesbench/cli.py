@@ -25,10 +25,7 @@ def _columns(text: str) -> list[str]:
 def _failure_policy(text: str) -> Any:
     if text.startswith("fallback:"):
         return bb.Fallback(text.removeprefix("fallback:"))
-    try:
-        return float(text)
-    except ValueError:
-        return text
+    return _number_or_text(text)
 
 
 def _add_study_options(parser: argparse.ArgumentParser) -> None:
@@ -62,7 +59,7 @@ def _add_study_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_format(parser: argparse.ArgumentParser) -> None:
-    formats = ["text", "csv", "json", "markdown", "latex"]
+    formats = ["text", "csv", "json", "markdown", "latex", "html"]
     parser.add_argument("--format", choices=formats, default="text", help="(default: text)")
 
 
@@ -154,6 +151,73 @@ def _report(arguments: argparse.Namespace) -> str:
     return f"Wrote {_study(arguments).report(arguments.output, **options)}"
 
 
+def _number_or_text(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _by_name(text: str) -> dict[str, Any]:
+    pairs = (part.rpartition("=") for part in text.split(","))
+    return {name.strip(): _number_or_text(value.strip()) for name, _, value in pairs}
+
+
+def _truth(text: str) -> Any:
+    return _by_name(text) if "=" in text else _number_or_text(text)
+
+
+def _add_performance(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", help="the raw estimates: a file of any kind that the other commands read")
+    for name in ("estimate", "se", "lower", "upper", "p-value", "estimand", "weights"):
+        add(f"--{name}", metavar="COLUMN")
+    add("--truth", type=_truth, help="a number, a column, or NAME=VALUE,... by estimand")
+    add("--df", type=_number_or_text, help="a number or a column, for t intervals")
+    add("--method", type=_columns, default="method", metavar="A,B", help="(default: method)")
+    add("--one-method", action="store_const", const=None, dest="method", help="no column names it")
+    add("--scenario", type=_columns, metavar="A,B", help="the columns that define a scenario")
+    add("--replicate", type=_columns, metavar="A,B", help="the columns that name a replicate")
+    add(
+        "--failures",
+        type=_failure_policy,
+        metavar="POLICY",
+        help="by_method, drop or fallback:METHOD",
+    )
+    add("--unpaired", action="store_false", dest="paired", help="methods saw unrelated replicates")
+    add(
+        "--shared-seeds",
+        action=argparse.BooleanOptionalAction,
+        help="whether scenarios reuse seeds",
+    )
+    add("--level", type=float, default=0.95, help="of the methods' intervals (default: 0.95)")
+    add("--alpha", type=float, default=0.05, help="of their tests (default: 0.05)")
+    add("--null", type=float, default=0.0, help="the value that they test (default: 0)")
+    add("--reference", metavar="METHOD", help="for precision_gain")
+    add("--mcse", choices=get_args(names.McseName), default="robust")
+    add("--notes", metavar="TEXT", help="text for the methods paragraph")
+    add("--measures", type=_columns, metavar="A,B", help="(default: the usual ones)")
+    add("--by", type=_columns, metavar="A,B", help="average over the other factors")
+    add("--digits", type=int, help="decimals in the table")
+    add("--report", "--output", metavar="FILE", help="also write the results section, as HTML")
+    _add_format(parser)
+    parser.set_defaults(run=_performance)
+
+
+def _performance(arguments: argparse.Namespace) -> str:
+    shown = _pick(arguments, "measures", "by")
+    others = {"data", "run", "format", "digits", "report", *shown}
+    result = bb.performance(arguments.data, **_pick(arguments, *vars(arguments).keys() - others))
+    if arguments.report:
+        result.report(arguments.report, measures=arguments.measures)
+        print(f"Wrote {arguments.report}", file=sys.stderr)
+    if arguments.format in ("csv", "json") and arguments.digits is None:
+        return _show(result, arguments.format, **shown)
+    if arguments.format == "text":
+        return result.to_text(digits=arguments.digits, **shown)
+    return _show(result.table(digits=arguments.digits, **shown), arguments.format)
+
+
 def _numbers(text: str) -> list[float]:
     return [float(x) for x in text.split(",")]
 
@@ -229,6 +293,7 @@ _COMMANDS = {
     "compare": (_add_compare, "compare two methods"),
     "rank": (_add_rank, "rank many methods"),
     "report": (_add_report, "write the whole analysis as one HTML page"),
+    "performance": (_add_performance, "bias, coverage and power from a simulation's raw estimates"),
     "calibrate": (
         _add_calibrate,
         "choose a cutoff that keeps a false-positive rate within a target",
@@ -260,7 +325,16 @@ def _in_shell_terms(message: str) -> str:
     }
     for python, shell in spellings.items():
         message = message.replace(python, shell)
-    options = "|".join([*_STUDY_OPTIONS, "scale", "target", "likelihood", "methods"])
+    options = "|".join(
+        [
+            *_STUDY_OPTIONS,
+            "scale",
+            "target",
+            "likelihood",
+            "methods",
+            *["estimate", "truth", "se", "lower", "upper", "p_value", "estimand", "null"],
+        ]
+    )
     # A name followed by a bare value is a column and its label, and stays as it is.
     pattern = rf"\b({options})=(?:'(\w+)'|(?=[\s.,:]))"
     return re.sub(pattern, lambda x: f"--{x[1].replace('_', '-')} {x[2] or ''}".rstrip(), message)

@@ -97,3 +97,18 @@ def awkward_table():
     table["loss_%"], table["seconds"] = rng.normal(5, 1, len(table)), rng.uniform(1, 2, len(table))
     table["private"] = "not for sharing"
     return table.drop(index=3)
+
+
+def frailty():
+    """Two estimands, four methods, and some fits that did not converge."""
+    return bb.performance(
+        shared("rsimsum_frailty.csv.gz"),
+        estimate="b",
+        se="se",
+        method="model",
+        scenario="fv_dist",
+        replicate="i",
+        estimand="par",
+        truth={"trt": -0.5, "fv": 0.75},
+        failures="by_method",
+    )

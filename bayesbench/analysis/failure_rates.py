@@ -22,6 +22,7 @@ def failure_rates(
 ) -> pd.DataFrame:
     """The table of `Study.failures`. A rate by method pools that method's runs."""
     checks.one_of("by", by, FailuresBy)
+    table = table.attempts or table
     labels = [table.methods[j] for j in table.locate(methods)]
     tally = count_failures(table, labels)
     counts = {"failed": tally.failed, "attempted": tally.attempted}

@@ -9,6 +9,8 @@ from bayesbench.estimation.record import Record
 
 @dataclass(frozen=True, eq=False)
 class TableRecord(Record):
-    """Any tidy frame."""
+    """Any tidy frame. Its first ``keys`` columns name the rows, and a ``note`` stands under it."""
 
     frame: pd.DataFrame
+    keys: int = 0
+    note: str | None = None

@@ -25,7 +25,8 @@ class Plan(Plottable[PlanRecord]):
             Indexed by (``design``, ``approach``), with ``scenarios``, ``replicates`` (per scenario,
             on average), ``total_replicates``, ``cost``, ``half_width``, ``chance`` and ``reached``.
             ``chance`` always allows for the pilot's uncertainty. Sizes are infinite where none
-            would do.
+            would do. A plan for performance measures has ``mcse`` in place of ``half_width``: the
+            largest Monte Carlo SE, relative to its goal, in the units of the first measure.
         """
         return self._record.rows.copy()
 

@@ -16,6 +16,7 @@ from bayesbench.models.stack import arviz_container
 from bayesbench.output import markup, views
 from bayesbench.output.export import as_data
 from bayesbench.output.files import written
+from bayesbench.output.page import Page
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -91,8 +92,8 @@ class Result(ABC, Generic[Kind]):
         """
         return written(markup.to_markdown(views.page(self._record, **options)), path)
 
-    def to_latex(self, path: Path | None = None, **options: Any) -> str:
-        """The printed result as LaTeX that needs only the booktabs package.
+    def to_html(self, path: Path | None = None, **options: Any) -> str:
+        """The printed result as an HTML fragment.
 
         Parameters
         ----------
@@ -106,7 +107,46 @@ class Result(ABC, Generic[Kind]):
         str
             The text.
         """
-        return written(markup.to_latex(views.page(self._record, **options)), path)
+        return written(markup.to_html(views.page(self._record, **options)), path)
+
+    def to_latex(
+        self,
+        path: Path | None = None,
+        *,
+        caption: str | None = None,
+        label: str | None = None,
+        digits: int | None = None,
+        **options: Any,
+    ) -> str:
+        """The printed result as LaTeX that needs only the booktabs package.
+
+        Parameters
+        ----------
+        path
+            A file to write as well. It is replaced only once the new one is whole.
+        caption, label
+            With either, or with ``digits``, only the main table is written, as a ``table`` float.
+            The caption is text, and is escaped.
+        digits
+            The number of decimals; by default, what the standard errors support.
+        **options
+            Passed to ``summary``, such as ``level``.
+
+        Returns
+        -------
+        str
+            The text.
+        """
+        if caption is None and label is None and digits is None:
+            return written(markup.to_latex(views.page(self._record, **options)), path)
+        table, notes = views.main_table(self._with_digits(digits, options))
+        return written(markup.to_latex_float(table, notes, caption, label), path)
+
+    def _with_digits(self, digits: int | None, options: dict[str, Any]) -> Page:
+        """A page that has the main table, to so many decimals."""
+        if digits is None:
+            return views.page(self._record, **options)
+        return views.page(TableRecord(self.summary(**options)), digits=digits)
 
     def to_csv(self, path: Path | None = None, *, rounded: bool = False, **options: Any) -> str:
         """The summary as CSV, with its index as the first columns.
@@ -264,6 +304,15 @@ class Table(Result[TableRecord]):
         if not isinstance(frame, pd.DataFrame):
             raise TypeError(f"Table takes a pandas DataFrame, not {type(frame).__name__}.")
         super().__init__(TableRecord(frame.copy()))
+
+    @classmethod
+    def _of(cls, record: TableRecord) -> "Table":
+        table = cls.__new__(cls)
+        Result.__init__(table, record)
+        return table
+
+    def _with_digits(self, digits: int | None, options: dict[str, Any]) -> Page:
+        return views.page(self._record, digits=digits, **options)
 
     def summary(self) -> pd.DataFrame:
         """The table itself.

@@ -412,9 +412,9 @@ class Study:
         pathlib.Path
             The path that was written.
         """
-        from bayesbench.output import report  # Matplotlib is slow to import
+        from bayesbench.output.report import study  # Matplotlib is slow to import
 
-        report.write(self.rank(methods, **options)._record, path, level, title)
+        study.write(self.rank(methods, **options)._record, path, level, title)
         return Path(path)
 
     def __repr__(self) -> str:

@@ -22,9 +22,11 @@ AggregateName = Literal["iqm", "median", "mean"]
 MeasureName = Literal[
     "bias",
     "relative_bias",
+    "median_bias",
     "empirical_se",
     "mse",
     "rmse",
+    "mae",
     "model_se",
     "model_se_error",
     "precision_gain",
@@ -32,8 +34,13 @@ MeasureName = Literal[
     "bias_eliminated_coverage",
     "power",
     "size",
+    "size_adjusted_power",
+    "rejection_rate",
     "width",
+    "interval_score",
 ]
+McseName = Literal["robust", "normal"]
+Across = Literal["measure", "method"]
 
 CutoffRule = Literal["fixed_sequence", "bonferroni", "band", "point"]
 RejectSide = Literal["above", "below"]

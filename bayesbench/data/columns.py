@@ -96,4 +96,5 @@ def row_name(table: pd.DataFrame | pd.Series, position: int) -> str:
     if table.index.names[0] == SOURCE:
         path, row = table.index[position]
         return f"data row {row + 1} of '{path}'"
-    return f"data row {position + 1}"
+    row = table.index[position]  # a part of a table keeps its rows' numbers
+    return f"data row {(row if isinstance(row, int | np.integer) else position) + 1}"

@@ -7,6 +7,22 @@ from bayesbench.base.options import Better
 from bayesbench.data.failures import STOP, FailurePolicy
 
 
+@dataclass(frozen=True)
+class Aim:
+    """The value that a score's mean should have, such as a bias of 0.
+
+    If it is ``assessed``, the second method only stands for that value.
+    """
+
+    value: float
+    assessed: bool = False
+
+    @property
+    def rate_variance(self) -> float:
+        """That of one 0/1 score whose rate is on aim."""
+        return self.value * (1 - self.value)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Design:
     """The arguments of `Study` other than the data and weights, checked."""
@@ -23,6 +39,7 @@ class Design:
     test_share: float | None = None
     units: str | None = None
     notes: str | None = None
+    aim: Aim | None = None
 
     def __post_init__(self) -> None:
         checks.one_of("better", self.better, Better)

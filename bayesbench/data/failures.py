@@ -40,11 +40,14 @@ class FailurePolicy:
         Whether each scenario's worst score must be found first.
     invents_scores
         Whether a failed run gets a score that no run on its data set had.
+    leaves_gaps
+        Whether each method keeps its own runs, even in a scenario where another has none.
     """
 
     name: ClassVar[str] = "stop"
     needs_worst: ClassVar[bool] = False
     invents_scores: ClassVar[bool] = False
+    leaves_gaps: ClassVar[bool] = False
 
     @property
     def label(self) -> str:
@@ -92,8 +95,23 @@ class Drop(FailurePolicy):
 
 
 @dataclass(frozen=True)
+class ByMethod(FailurePolicy):
+    """Measure each method on its own runs. Only performance measures can."""
+
+    name = "by_method"
+    leaves_gaps = True
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+    def describe(self, paired: bool) -> str:
+        return "Each method is measured on its own converged runs."
+
+
+@dataclass(frozen=True)
 class Worst(FailurePolicy):
-    """Give the run its scenario's worst finite score."""
+    """Give the run its scenario's worst finite score: with an aim, the farthest from it."""
 
     name = "worst"
     needs_worst = True
@@ -199,6 +217,8 @@ def policy_choices(paired: bool, substitutes: bool) -> str:
     choices = [f"failures='drop' (leave out {'the whole matched set' if paired else 'that run'})"]
     if substitutes:
         choices += ["failures='worst' (the scenario's worst finite score)", "a number"]
+    else:
+        choices.append("failures='by_method' (each method's own runs)")
     if paired:
         choices.append("Fallback('other_method')")
     return ", or ".join(choices)

@@ -141,10 +141,23 @@ def index_of(combinations: pd.DataFrame, name: str) -> pd.Index:
     return pd.Index(describe(combinations) or ["all"], name=name)
 
 
+def with_one_label(frame: pd.DataFrame, columns: Sequence[str], name: str) -> pd.DataFrame:
+    """Add a column that labels each row's combination of ``columns``, in their order."""
+    codes, combinations = encode(frame, columns)
+    return frame.assign(**{name: pd.Categorical.from_codes(codes, describe(combinations), True)})
+
+
+def _without_names(label: str) -> str:
+    """``Cox, Gamma`` for ``model=Cox, frailty=Gamma``. A single ``k=3`` stays as it is."""
+    bare, names = re.subn(r"(^|, )[^=,]+=", r"\1", label)
+    return bare if names > 1 else label
+
+
 def locate(wanted: Iterable[Label], labels: Iterable[Label], kind: str) -> list[int]:
     """Find labels by value or by spelling, so that ``1``, ``1.0`` and ``"1"`` name one method."""
     labels = list(labels)
-    by_text = {str(label): i for i, label in enumerate(labels)}
+    by_text = {_without_names(str(label)): i for i, label in enumerate(labels)}
+    by_text |= {str(label): i for i, label in enumerate(labels)}
     by_value: dict[float | None, list[int]] = {}
     for i, label in enumerate(labels):
         by_value.setdefault(_value(label), []).append(i)
@@ -153,6 +166,8 @@ def locate(wanted: Iterable[Label], labels: Iterable[Label], kind: str) -> list[
     def position(label: Label) -> int:
         if str(label) in by_text:
             return by_text[str(label)]
+        if isinstance(label, tuple) and (joined := ", ".join(map(str, label))) in by_text:
+            return by_text[joined]
         if len(equal := by_value.get(_value(label), [])) == 1:
             return equal[0]
         raise unknown(kind, label, labels)

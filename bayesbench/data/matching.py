@@ -14,10 +14,10 @@ from bayesbench.data.cells import Cells, Packing
 from bayesbench.data.chunks import Chunks, InMemory
 from bayesbench.data.design import Design
 from bayesbench.data.failures import STOP, FailedRows, policy_choices
-from bayesbench.data.levels import Spread
+from bayesbench.data.levels import ZERO_ONE, Spread
 from bayesbench.data.moments import scenario_totals
 from bayesbench.data.runs import Rows, Runs, Tally
-from bayesbench.data.statistics import Centred
+from bayesbench.data.statistics import Centred, SquaredDistance
 from bayesbench.data.table import Scores
 
 _NO_CELL = np.iinfo(np.int64).max
@@ -34,10 +34,13 @@ class _Lined(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Survey:
-    """What must be known of all chunks before any failure can be resolved."""
+    """What must be known of all chunks before any failure can be resolved.
+
+    ``extremes`` has each scenario's least score and, negated, its largest.
+    """
 
     tally: Tally
-    worst_gain: Floats
+    extremes: Floats
     stranded: Ints
     first_failure: int
 
@@ -46,7 +49,7 @@ class _Survey:
             Tally(
                 self.tally.attempted + other.tally.attempted, self.tally.failed + other.tally.failed
             ),
-            np.fmin(self.worst_gain, other.worst_gain),
+            np.fmin(self.extremes, other.extremes),
             self.stranded + other.stranded,
             min(self.first_failure, other.first_failure),
         )
@@ -106,9 +109,10 @@ class _Matcher:
 
     def survey(self, lined: _Lined) -> _Survey:
         scenario, size = self.packing.scenario(lined.cell), self.packing.scenarios
-        troubled, worst = lined.failed.any(axis=1), np.full(size, np.nan)
+        troubled, worst = lined.failed.any(axis=1), np.full((2, size), np.nan)
         if self.design.failures.needs_worst:
-            np.fmin.at(worst, scenario, np.fmin.reduce(self.design.sign * lined.values, axis=1))
+            for least, sign in zip(worst, (1, -1), strict=True):
+                np.fmin.at(least, scenario, np.fmin.reduce(sign * lined.values, axis=1))
         stranded = (
             scenario[:0]
             if lined.fallback is None
@@ -123,15 +127,20 @@ class _Matcher:
             Tally(attempted, failed), worst, np.bincount(stranded, minlength=size), first
         )
 
-    def resolve(self, lined: _Lined, worst_gain: Floats) -> _Lined:
+    def resolve(self, lined: _Lined, extremes: Floats) -> _Lined:
         """A scenario with no finite score has no worst one: it stays NaN, and is removed."""
         cell, values, failed, fallback = lined
         if not failed.any():
             return lined
-        worst = self.design.sign * worst_gain[self.packing.scenario(cell)]
+        worst = self._worst(extremes[0], -extremes[1])[self.packing.scenario(cell)]
         rescue = np.full(len(cell), np.nan) if fallback is None else fallback
         failures = FailedRows(values, failed, self.design.paired, worst, rescue)
         return lined._replace(values=np.asfortranarray(self.design.failures.resolve(failures)))
+
+    def _worst(self, least: Floats, largest: Floats) -> Floats:
+        if aim := self.design.aim:
+            return np.where(aim.value - least > largest - aim.value, least, largest)
+        return least if self.design.sign > 0 else largest
 
     def by_replicate(self, lined: _Lined) -> Rows:
         cell, values = lined.cell, lined.values
@@ -164,7 +173,7 @@ def match(table: Scores, methods: Sequence[Label], *, substitutes: bool = True) 
     lined = table.chunks.then(matcher.line_up)
     survey = lined.merged(matcher.survey)
     _require_remedy(table, labels, survey, substitutes)
-    worst = survey.worst_gain
+    worst = survey.extremes
     resolved = lined.then(lambda piece: matcher.resolve(piece, worst))
     chunks: Chunks[Rows] = resolved.then(matcher.by_replicate).stored()
     spreads = resolved.merged(_spreads) if table.parts > 1 else ()
@@ -181,7 +190,8 @@ def match(table: Scores, methods: Sequence[Label], *, substitutes: bool = True) 
         chunks,
         counts.astype(np.int64),
         tuple(spreads),
-    ).scored()
+    )
+    runs = runs if table.design.failures.leaves_gaps else runs.scored()
     _require_squarable(runs)
     return runs if table.statistic.per_replicate else _linearised(runs)
 
@@ -209,6 +219,14 @@ def with_own_keys(runs: Runs, columns: Sequence[int]) -> Runs:
         return runs.select(columns)
     own = match(runs.table, [runs.methods[j] for j in columns])
     return replace(own.only(runs.kept[own.kept]), scenarios=runs.scenarios)
+
+
+def as_distances(runs: Runs) -> Runs:
+    """From scores that have an aim, values whose means are unbiased squared distances from it."""
+    aim = runs.design.aim
+    assert aim
+    statistic = SquaredDistance(aim.value, aim.rate_variance if runs.levels == ZERO_ONE else 0.0)
+    return _linearised(replace(runs, table=replace(runs.table, statistic=statistic)))
 
 
 def _linearised(runs: Runs) -> Runs:

@@ -12,7 +12,7 @@ from bayesbench.base.caching import cached_property
 from bayesbench.base.checks import NotApplicableError
 from bayesbench.data.chunks import Chunks, InMemory
 from bayesbench.data.design import Design
-from bayesbench.data.levels import USUAL_LEVELS, Levels, Spread
+from bayesbench.data.levels import USUAL_LEVELS, ZERO_ONE, Levels, Spread
 from bayesbench.data.moments import scenario_totals
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.data.statistics import Statistic
@@ -138,6 +138,12 @@ class Runs:
         """The two values that the scores take, or are averages of, if there are only two."""
         if not self.statistic.per_replicate:
             return None
+        if self.design.aim:  # only a rate has an aim among outcomes, and it may be a column too
+            outcomes = self.select([0]) if self.design.aim.assessed else self
+            is_rate = 0 < self.design.aim.value < 1 and not outcomes.ever(
+                lambda x: np.abs(x * (1 - x)) > 0
+            )
+            return ZERO_ONE if is_rate else None
         spread, parts = Spread.of(self.chunks.then(lambda rows: rows.values)), 1
         of_parts = sum(self.part_spreads, Spread())
         if of_parts.levels and (spread.between or spread != of_parts):
@@ -160,7 +166,7 @@ class Runs:
 
     def own_levels(self) -> list[Levels | None]:
         """Each method's. One that scores 0/1 or 0/100 does so beside continuous ones too."""
-        if self.levels or not self.statistic.per_replicate:
+        if self.levels or self.design.aim or not self.statistic.per_replicate:
             return [self.levels] * len(self.methods)
         columns = (
             self.select([j]).chunks.then(lambda x: x.values) for j in range(len(self.methods))

@@ -20,7 +20,7 @@ class Centred(NamedTuple):
     deviation: Floats
     mean: Floats
     variance: Floats
-    replicates: Ints
+    replicates: Floats | Ints
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,8 @@ class Scores(ABC):
     Scores that were derived from others say which ``statistic`` of them is compared, and may
     carry a ``caveat``: a sentence that every analysis must print. They keep the ``study``'s
     table, of which `bayesbench.estimation.dependence` judges each score column once, in
-    ``dependence``. A saved part of a study remembers the ``study_levels`` of the whole.
+    ``dependence``. A saved part of a study remembers the ``study_levels`` of the whole. If the
+    failure policy has already been applied, ``attempts`` still has the failures.
     """
 
     design: Design
@@ -42,6 +43,7 @@ class Scores(ABC):
     study: "Scores | None" = field(default=None, kw_only=True)
     dependence: dict[str, Any] = field(default_factory=dict, kw_only=True)
     study_levels: Levels | None = field(default=None, kw_only=True)
+    attempts: "Scores | None" = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         share = self.design.test_share
@@ -124,7 +126,7 @@ class Scores(ABC):
     def with_score(self, name: str, better: Better) -> Self:
         """Score the same runs by another column, under the same failure policy."""
         policy = self.design.failures.in_other_units()
-        table = self.redesigned(score=name, better=better, failures=policy, units=None)
+        table = self.redesigned(score=name, better=better, failures=policy, units=None, aim=None)
         return replace(table, statistic=MEAN, study=None, study_levels=None)
 
 

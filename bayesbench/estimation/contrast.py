@@ -22,6 +22,7 @@ from bayesbench.estimation.outcome import (
     Continuous,
     Outcome,
     PairedProportions,
+    RateLessAim,
     UnpairedProportions,
 )
 from bayesbench.estimation.scale import DIFFERENCE, Scale
@@ -60,7 +61,9 @@ class Contrast(Estimate):
             form = partial(_paired, scale.rounding)
             gaps = ReplicateSeries.of(scale.linearised(runs), form, levels.step if levels else 0.0)
             outcome = Continuous.of(design, "paired t")
-            if levels:
+            if levels and design.aim and design.aim.assessed:
+                outcome = RateLessAim(design.aim.value)
+            elif levels:
                 sides = _sides(runs, lambda rows: -np.diff(rows.values) / levels.step)
                 gaps = gaps.as_trials(sides.sum(axis=0) * levels.step**2, levels)
                 higher, lower = sides * gaps.moments.count
@@ -95,7 +98,7 @@ class Contrast(Estimate):
     @property
     def has_wins(self) -> bool:
         """Whether one method can beat the other on a single data set."""
-        per_data_set = self.design.paired and self.statistic.per_replicate
+        per_data_set = self.design.paired and self.statistic.per_replicate and not self.design.aim
         return bool(self.runs) and per_data_set and self.replicated
 
     @property

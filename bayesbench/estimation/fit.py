@@ -9,6 +9,7 @@ from bayesbench.classical.interval import Procedure
 from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.estimand import ESTIMANDS, FIXED, Estimand
 from bayesbench.estimation.factors import Factors
+from bayesbench.estimation.judges import Judge, judge_of
 from bayesbench.estimation.options import CompareOptions
 from bayesbench.estimation.record import Record
 from bayesbench.estimation.scale import Scale
@@ -74,10 +75,13 @@ class Fit(Record):
 
     def rule(self, estimand: Estimand = FIXED) -> Rule:
         """An estimand's rule for verdicts, on the working scale."""
-        if estimand.of_wins:  # more wins are better, and the margin is in the score's units
-            return Rule(1, estimand.null)
+        return self.judge.rule(estimand)
+
+    @cached_property
+    def judge(self) -> Judge:
+        """What gives each row its verdict and probabilities."""
         margin = self.options.margin and self.contrast.scale.distance(self.options.margin)
-        return Rule(self.contrast.design.sign, estimand.null, margin)
+        return judge_of(self.contrast, margin, self.options.seed)
 
     def to_pymc(self) -> Any:
         """The PyMC form of the model that ran."""

@@ -54,6 +54,7 @@ class CompareOptions:
 
     def contrast(self, runs: Runs) -> Contrast:
         """Contrast two methods on the requested scale, under the requested likelihood."""
+        self.scale.require_meaning(runs.design)
         levels = self.scale.levels(runs)
         likelihood = self.likelihood(bool(levels))
         if likelihood.of_outcomes and not levels:

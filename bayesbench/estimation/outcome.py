@@ -16,7 +16,7 @@ from bayesbench.data.design import Design
 from bayesbench.data.levels import ZERO_ONE, Levels
 from bayesbench.data.moments import Moments
 from bayesbench.estimation.series import ReplicateSeries
-from bayesbench.models.counts import Binomial, Counts, PairedCounts, SeparateCounts
+from bayesbench.models.counts import Binomial, Counts, PairedCounts, RateCounts, SeparateCounts
 
 Series = Sequence[ReplicateSeries]
 # Each scenario's lower and upper limit, and the name of the interval.
@@ -180,6 +180,37 @@ class UnpairedProportions(Outcome):
         moments, step = [x.moments for x in series], self.levels.step
         a, b = (Binomial(x.mean / step * x.count, x.count) for x in moments)
         return SeparateCounts(a, b, self.levels)
+
+
+@dataclass(frozen=True)
+class RateLessAim(Outcome):
+    """One method's 0/1 scores less the rate that they aim at: Wilson's interval, shifted."""
+
+    aim: float
+    levels: Levels = ZERO_ONE
+
+    @property
+    def bounds(self) -> Bounds:
+        return -self.aim, 1 - self.aim
+
+    def _rate(self, series: Series) -> ReplicateSeries:
+        moments = series[0].moments
+        return replace(
+            series[0], moments=replace(moments, mean=(moments.mean + self.aim).round(12))
+        )
+
+    def average(self, series: Series, weights: Floats, estimate: float, bias: float) -> Procedure:
+        return Proportion(Levels(*self.bounds)).average(
+            [self._rate(series)], weights, estimate, bias
+        )
+
+    def by_scenario(self, series: Series, moments: Moments, level: float) -> ScenarioLimits:
+        lower, upper, name = Proportion().by_scenario(series, self._rate(series).moments, level)
+        return lower - self.aim, upper - self.aim, name
+
+    def counts(self, series: Series) -> Counts:
+        moments = self._rate(series).moments
+        return RateCounts(Binomial(moments.mean * moments.count, moments.count), self.aim)
 
 
 def least_relative_variance(count: Floats, first_rate: Floats, second_rate: Floats) -> Floats:

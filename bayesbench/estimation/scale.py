@@ -5,7 +5,7 @@ through its inverse. A new scale is a type here, and its name in `bayesbench.bas
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from bayesbench.base import checks
 from bayesbench.base.arrays import Flags, Floats
 from bayesbench.base.checks import NotApplicableError
+from bayesbench.data.design import Design
 from bayesbench.data.levels import Levels
 from bayesbench.data.runs import Runs
 from bayesbench.estimation.outcome import least_relative_variance
@@ -70,6 +71,14 @@ class Scale:
     def levels(self, runs: Runs) -> Levels | None:
         """The two values of scores that are 0/1 outcomes, and still are on this scale."""
         return runs.levels if self.linear else None
+
+    def require_meaning(self, design: Design) -> None:
+        """Refuse scores that this scale says nothing about."""
+        if design.aim and not self.linear:
+            raise NotApplicableError(
+                f"{design.score} is judged by its distance from {design.aim.value:g}, which a "
+                f"{self.words.contrast} does not show. Use scale='difference'."
+            )
 
     def origin(self, runs: Runs) -> Floats:
         """What `linearised` takes off every score of a scenario."""
@@ -234,7 +243,25 @@ class Ratio(Scale):
         return float(np.log(checks.positive("effect", value)))
 
 
-DIFFERENCE = Scale()
+class Root(Scale):
+    """Shows a mean of squared distances as a distance. Users cannot ask for it."""
+
+    name = "root"
+    words = replace(Scale.words, mean="typical distance from the target")
+
+    def inverse(self, value: Any) -> Any:
+        return np.sqrt(np.maximum(value, 0))
+
+    def shown(self, row: Row) -> Row:
+        """The root has no slope at 0, so the SE is half the span of one SE either side."""
+        centre = row["mean" if "mean" in row else "estimate"]
+        top = np.maximum(centre, 0) + row["se"]
+        return super().shown(row) | {
+            "se": (self.inverse(top) - self.inverse(top - 2 * row["se"])) / 2
+        }
+
+
+DIFFERENCE, ROOT = Scale(), Root()
 SCALES = {scale.name: scale for scale in (DIFFERENCE, Ratio())}
 
 

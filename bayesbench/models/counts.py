@@ -20,7 +20,7 @@ from scipy import special
 
 from bayesbench.base.arrays import Floats, Ints
 from bayesbench.classical.variances import SamplingVariance, nominal_trials
-from bayesbench.data.levels import Levels
+from bayesbench.data.levels import ZERO_ONE, Levels
 
 # m is uniform. The concentration kappa is worth about 7 trials, give or take a factor of 20.
 LOG_CONCENTRATION_MEAN, LOG_CONCENTRATION_SD = 2.0, 3.0
@@ -277,7 +277,43 @@ class SeparateCounts:
         return [tally._replace(step=self.levels.step) for tally in tallies]
 
 
-Counts = PairedCounts | SeparateCounts
+@dataclass(frozen=True, eq=False)
+class RateCounts:
+    """The successes of one method. The effect is ``sign`` times its rate less the ``aim``."""
+
+    rate: Binomial
+    aim: float
+    sign: int = 1
+    levels: Levels = ZERO_ONE
+
+    def oriented(self, order: Ints, sign: int) -> Self:
+        """Reorder the scenarios and, for a negative ``sign``, turn the effect round."""
+        return type(self)(self.rate.take(order), self.aim, self.sign * sign)
+
+    @property
+    def layers(self) -> dict[str, Binomial]:
+        """The binomial layers, by name."""
+        return {"rate": self.rate}
+
+    def moments(self, rates: Sequence[Floats]) -> tuple[Floats, Floats]:
+        """Each scenario's effect, and the sampling variance of its estimate."""
+        (rate,) = rates
+        return self.sign * (rate - self.aim), rate * (1 - rate) / self.rate.trials
+
+    def simulate(self, rates: Sequence[Floats], rng: Generator) -> Floats:
+        """Draw each scenario's observed effect, at these rates."""
+        trials = _whole(self.rate.trials)
+        return np.asarray(self.sign * (rng.binomial(trials, rates[0]) / trials - self.aim))
+
+    def tallies(
+        self, rates: Sequence[Floats], variances: Sequence[SamplingVariance]
+    ) -> list[Tally]:
+        """A success counts ``1 - aim``, and a failure ``-aim``."""
+        tally, step = self.rate.tally(rates[0], variances[0]), 1 - self.aim
+        return [tally._replace(against=self.aim / step, step=self.sign * step)]
+
+
+Counts = PairedCounts | SeparateCounts | RateCounts
 
 
 def draw_rates(counts: Counts, size: int, rng: Generator) -> list[Floats]:

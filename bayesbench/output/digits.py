@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from bayesbench.base import checks
+
 SE_DIGITS = 3
 # Columns in the same units as ``se``.
 MEASURED = ("estimate", "mean", "se", "lower", "upper", "regret", "bound", "smoothed")
@@ -74,19 +76,31 @@ def precisions(table: pd.DataFrame, groups: Iterable[object] | None = None) -> l
     return [chosen[key] for key in keys]
 
 
-def as_text(table: pd.DataFrame, groups: Iterable[object] | None = None) -> pd.DataFrame:
-    """Format every cell of a tidy table."""
+def as_text(
+    table: pd.DataFrame, groups: Iterable[object] | None = None, decimals: int | None = None
+) -> pd.DataFrame:
+    """Format every cell of a tidy table: by its errors, or to so many ``decimals``."""
     by_row, cells = precisions(table, groups), {}
+    if decimals is not None:
+        if not any(x.dtype.kind == "f" for _, x in table.items()):
+            raise ValueError(
+                "This table's cells are already text. Give digits= to table() instead."
+            )
+        by_row = [Precision(checks.whole("digits", decimals, 0, 15))] * len(table)
     for name, column in table.items():
         if name in _labels(table):
             cells[name] = [str(value) for value in column]
-        elif name in MEASURED:
+        elif name in MEASURED or (decimals is not None and _has_fractions(name, column)):
             cells[name] = [show(value) for show, value in zip(by_row, column, strict=True)]
         elif str(name).startswith("p_") and column.dtype.kind == "f":
             cells[name] = [probability(value) for value in column]
         else:
             cells[name] = [_plain(value) for value in column]
     return pd.DataFrame(cells, index=table.index, dtype=object)
+
+
+def _has_fractions(name: object, column: pd.Series) -> bool:
+    return column.dtype.kind == "f" and not str(name).startswith("p_") and (column % 1 > 0).any()
 
 
 def _plain(value: object) -> str:

@@ -9,7 +9,8 @@ import pandas as pd
 from bayesbench.output import digits
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+# A number, perhaps with its error in brackets and a mark. No spreadsheet can run that.
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?( \([\d.e+-]+\))?[*\N{DAGGER}]?")
 
 
 def as_data(table: pd.DataFrame, form: Literal["csv", "json"], rounded: bool) -> str:

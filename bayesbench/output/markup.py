@@ -4,6 +4,7 @@ import html
 import re
 import textwrap
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from bayesbench.output.page import Block, Heading, Page, Paragraph, Table, Terms
 
@@ -22,8 +23,13 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        "\N{DAGGER}": r"\dag{}",
+        "\N{EN DASH}": r"\textendash{}",
     }
 )
+
+# What a page of LaTeX's article class holds, in footnote size.
+_LATEX_CHARACTERS, _LATEX_ROWS = 88, 48
 
 
 def _one_line(text: str) -> str:
@@ -122,20 +128,56 @@ def _latex(block: Block) -> str:
             lines = [rf"\item[{escape(name)}] {escape(text)}" for name, text in items]
             return "\n".join([r"\begin{description}", *lines, r"\end{description}"])
         case Table():
-            header, *rows = [" & ".join(row) + r" \\" for row in _aligned(block, escape)]
-            columns = "".join("r" if right else "l" for right in block.numeric)
-            opening = [
-                r"\begin{center}\footnotesize",
-                rf"\begin{{tabular}}{{{columns}}}",
-                r"\toprule",
-            ]
-            closing = [r"\bottomrule", r"\end{tabular}", r"\end{center}"]
-            return "\n".join([*opening, header, r"\midrule", *rows, *closing])
+            return "\n".join(
+                "\n".join([rf"\begin{{center}}{_size(block)}", _tabular(part), r"\end{center}"])
+                for part in _by_page(block)
+            )
+
+
+def _size(table: Table) -> str:
+    """The commands that fit a table to an article's line, as far as legible type can."""
+    width = sum(max(map(len, column)) + 2 for column in zip(table.header, *table.rows, strict=True))
+    small = r"\scriptsize\setlength{\tabcolsep}{2pt}"
+    return r"\footnotesize" if width <= _LATEX_CHARACTERS else small
+
+
+def _by_page(table: Table) -> list[Table]:
+    """A tabular cannot break across pages, and longtable would be one more package."""
+    starts = range(0, max(len(table.rows), 1), _LATEX_ROWS)
+    return [replace(table, rows=table.rows[k : k + _LATEX_ROWS]) for k in starts]
+
+
+def _tabular(table: Table) -> str:
+    header, *rows = [" & ".join(row) + r" \\" for row in _aligned(table, _escape_latex)]
+    columns = "".join("r" if right else "l" for right in table.numeric)
+    opening = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule"]
+    return "\n".join([*opening, *rows, r"\bottomrule", r"\end{tabular}"])
 
 
 def to_latex(page: Page) -> str:
     """Render a fragment that needs the booktabs package."""
     return "\n\n".join(map(_latex, page)) + "\n"
+
+
+def to_latex_float(
+    table: Table, notes: Sequence[str], caption: str | None, label: str | None
+) -> str:
+    """Render one table as a float, with any notes in small print under it."""
+    if label is not None and not re.fullmatch(r"[\w:./-]+", label, re.ASCII):
+        raise ValueError(f"label may have only letters, digits and _ : . / -, not '{label}'.")
+    lines, parts = [], _by_page(table)
+    for part in parts:
+        lines += [r"\begin{table}", rf"\centering{_size(table)}"]
+        if part is not parts[0]:
+            lines.append(r"\emph{Continued}\par\smallskip")
+        elif caption is not None or label is not None:
+            lines.append(rf"\caption{{{_escape_latex(caption or '')}}}")
+            lines += [rf"\label{{{label}}}"] if label else []
+        lines.append(_tabular(part))
+        if part is parts[-1]:
+            lines += [rf"\par\smallskip {_escape_latex(note)}" for note in notes]
+        lines.append(r"\end{table}")
+    return "\n".join(lines) + "\n"
 
 
 def _cells(tag: str, row: Sequence[str], numeric: Sequence[bool]) -> str:

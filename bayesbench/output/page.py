@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-_NUMERIC = re.compile(r"|[<>]?-?[\d.,]+(e[+-]\d+)?%?( \(.*\))?|-?inf")
+_NUMERIC = re.compile(r"|[<>]?-?[\d.,]+(e[+-]\d+)?%?( \(.*\))?[*\N{DAGGER}]?|-?inf|\N{EN DASH}")
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from bayesbench.analysis.sensitivity.sweep import SweepRecord
 from bayesbench.analysis.table import TableRecord
 from bayesbench.estimation.fit import Fit
 from bayesbench.estimation.record import THIS_RELEASE, Record, recorded
-from bayesbench.output.page import Block, Page, Paragraph
+from bayesbench.output.page import Block, Page, Paragraph, Table
 from bayesbench.output.words import (
     calibration,
     comparison,
@@ -67,6 +67,16 @@ def page(record: Record, **options: Any) -> Page:
         return [*views.page(record, **options), *notes]
 
     return recorded("page")(blocks)(record, **options)
+
+
+def main_table(blocks: Page) -> tuple[Table, list[str]]:
+    """A page's first table, and its notes: those marked so, and the key that follows it."""
+    table = next(block for block in blocks if isinstance(block, Table))
+    paragraphs = [block for block in blocks if isinstance(block, Paragraph)]
+    after = blocks[blocks.index(table) + 1 :][:1]
+    return table, [
+        x.text for x in paragraphs if x.note or (x in after and not x.text.endswith(":"))
+    ]
 
 
 def methods_paragraph(record: Record, **options: Any) -> str:

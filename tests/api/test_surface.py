@@ -14,12 +14,14 @@ from bayesbench.base import options
 from bayesbench.estimation.scale import SCALES
 from bayesbench.models.likelihoods import LIKELIHOODS
 
-EXPORTS = "methods_paragraph save summary to_csv to_json to_latex to_markdown to_text versions"
+EXPORTS = (
+    "methods_paragraph save summary to_csv to_html to_json to_latex to_markdown to_text versions"
+)
 SURFACE = {
     bb.Table: "",
     bb.Plan: "plot allocation best",
     bb.Sensitivity: "plot flips null skipped to_xarray",
-    bb.Performance: "plot measures study",
+    bb.Performance: "plot assess compare estimands failures measures plan report study table",
     bb.Calibration: "plot cutoff guaranteed monotonicity p_within power rates runs_needed seed "
     "uncertainty undecided validate",
     bb.Comparison: "plot a b bootstrap coefficients convergence diagnostics explained "

@@ -18,7 +18,7 @@ from scipy import stats
 import bayesbench as bb
 from bayesbench.analysis.comparison.summary import classical_row
 from bayesbench.estimation.estimand import ESTIMANDS, FIXED
-from tests.benchmarks import dependence, posterior_rows
+from tests.benchmarks import dependence, performance, posterior_rows
 from tests.benchmarks.worlds import pools
 from tests.support import fit_differences, long_table, normal_differences, study_from
 
@@ -158,27 +158,6 @@ def skewed(rng, replicates, source):
     return figures
 
 
-def on_target(rng, measure, scenarios, replicates):
-    keys = pd.MultiIndex.from_product(
-        [["A", "B"], range(scenarios), range(replicates)], names=["method", "s", "r"]
-    ).to_frame(index=False)
-    size = scenarios * replicates
-    sd = np.repeat([1, 2], size)
-    keys = keys.assign(
-        e=sd * (0.6 * np.tile(rng.normal(size=size), 2) + 0.8 * rng.normal(size=2 * size)), se=sd
-    )
-    study = bb.performance(keys, estimate="e", se="se", truth=0, scenario="s", replicate="r").study(
-        measure
-    )
-    return (
-        study.compare("A", "B", draws=250, seed=1)
-        .summary()
-        .loc["fixed"]
-        .eval("lower <= 0 <= upper")
-        .to_dict()
-    )
-
-
 def notes(rng, shape):
     base = rng.normal(size=shape)
     study = study_from(long_table(A=base + normal_differences(rng, *shape), B=base))
@@ -237,18 +216,6 @@ CASES = {
     "winner of 10 equal, R = 10": (partial(winner, replicates=10), at_least(0.93, ["naive"])),
     "winner of 10 equal, R = 100": (partial(winner, replicates=100), at_least(0.93, ["naive"])),
     "p_best": (p_best, within_five_points),
-    "on target, bias, 1 x 100": (
-        partial(on_target, measure="bias", scenarios=1, replicates=100),
-        at_least(0.93),
-    ),
-    "on target, bias, 12 x 50": (
-        partial(on_target, measure="bias", scenarios=12, replicates=50),
-        at_least(0.93),
-    ),
-    "on target, coverage, 6 x 100": (
-        partial(on_target, measure="coverage", scenarios=6, replicates=100),
-        at_least(0.93),
-    ),
     "plan, half-width, 1 x 6": (
         partial(planned, goal={"half_width": 0.3}, design="equal replicates", scenarios=1, pilot=6),
         within_five_points,
@@ -332,12 +299,13 @@ CASES = {
     },
     **posterior_rows.CASES,
     **dependence.CASES,
+    **performance.CASES,
 }
 SLOW = (
     "ranking",
     "plan",
     "cutoff",
-    "on target",
+    "averaged",
     "notes",
     "priors",
     "factor",

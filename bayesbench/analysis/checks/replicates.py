@@ -14,6 +14,7 @@ from bayesbench.base.caching import cached_property
 from bayesbench.classical.interval import Interval, StudentT
 from bayesbench.classical.serial import Sequences
 from bayesbench.data.runs import Runs
+from bayesbench.data.statistics import Influence
 from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.estimand import FIXED
 from bayesbench.estimation.verdicts import Rule
@@ -217,6 +218,8 @@ class ReplicateChecks:
         runs = self.runs.centred
         if self.contrast.outcome.binary:
             copies, what = keys.repeated_outcomes(runs), "the outcomes"
+        elif isinstance(self.contrast.statistic, Influence):  # not the runs' own scores
+            copies, what = keys.Copies(0, suspect=False, widen=1.0), "the scores"
         elif runs.design.paired:
             copies, what = keys.paired_copies(runs, self.contrast.flat_scenarios), "both scores"
         else:

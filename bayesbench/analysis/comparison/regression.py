@@ -18,9 +18,9 @@ from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.estimand import NEW_SCENARIO, POPULATION, Estimand
 from bayesbench.estimation.factors import Factors
 from bayesbench.estimation.fit import Fit
+from bayesbench.estimation.judges import Judge
 from bayesbench.estimation.record import recorded
 from bayesbench.estimation.tables import Row
-from bayesbench.estimation.verdicts import Rule
 from bayesbench.models.averages import even_normal
 from bayesbench.models.posterior import Posterior
 from bayesbench.models.regression import residual_sd_at
@@ -51,7 +51,7 @@ class _Regression:
     contrast: Contrast
     factors: Factors
     posterior: Posterior
-    seed: int
+    judge: Judge
 
     @classmethod
     def of(cls, fit: Fit) -> "_Regression":
@@ -61,7 +61,7 @@ class _Regression:
             raise ValueError(
                 "These scores leave no spread between scenarios for factors to explain."
             )
-        return cls(fit.contrast, fit.factors, fit.posterior, fit.options.seed)
+        return cls(fit.contrast, fit.factors, fit.posterior, fit.judge)
 
     def _classical(self, columns: Flags | slice) -> MetaRegression:
         mean, error = self.contrast.moments.mean, self._error
@@ -70,6 +70,11 @@ class _Regression:
     @cached_property
     def _error(self) -> Floats:
         error = self.contrast.own_errors
+        if self.contrast.outcome.binary and self.contrast.replicated:
+            # A rate's own variance follows its luck, so weights take what the factors predict.
+            count, matrix = self.contrast.moments.count, self.factors.design.matrix
+            predicted = matrix @ np.linalg.lstsq(matrix, error * count)[0]
+            error = np.maximum(predicted, predicted.mean() / 10) / count
         # With no Monte Carlo error, equal and negligible variances give ordinary least squares.
         negligible = 1e-12 * (self.contrast.moments.mean.var() or 1e-18)
         return error if error.any() else np.full(len(error), negligible)
@@ -85,14 +90,14 @@ class _Regression:
         # Error that all scenarios share moves the intercept alone.
         variance = np.vecdot(rows @ fit.covariance, rows) + self.contrast.covariance * rows[:, 0]
         if estimand.predicts:
-            noise = even_normal(len(draws), np.random.default_rng([self.seed, 1]))
+            noise = even_normal(len(draws), np.random.default_rng([self.judge.seed, 1]))
             draws = draws + self._residual_sd(rows) * noise[:, None]
             # As in the summary, the classical row predicts the mean that the scenario would show.
             variance = variance + fit.tau2 + self._error.mean()
         estimate, se = rows @ fit.coefficients, np.sqrt(variance)
         lower, upper = t_limits(estimate, se, fit.df, level)
         classical = {"estimate": estimate, "se": se, "lower": lower, "upper": upper}
-        p_better = Rule(self.contrast.design.sign).p_better(draws)
+        p_better = self.judge.p_better(draws)
         return {
             "classical": classical | {"p_better": np.nan, "interval": "Knapp-Hartung"},
             "posterior": tables.from_draws(draws, level)

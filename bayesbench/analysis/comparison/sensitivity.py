@@ -38,9 +38,11 @@ from bayesbench.estimation import tables
 from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.estimand import Estimand
 from bayesbench.estimation.fit import Fit
+from bayesbench.estimation.judges import Closer
 from bayesbench.estimation.options import CompareOptions
 from bayesbench.estimation.record import recorded
 from bayesbench.estimation.scale import SCALES, scale_named
+from bayesbench.estimation.verdicts import Rule
 from bayesbench.models.priors import Prior
 from bayesbench.models.spec import Model
 
@@ -161,6 +163,8 @@ def _cell(influence: Floats, whole_row: bool) -> Flags:
 
 
 def _scale(fit: Fit) -> Mapping[str, Any]:
+    if fit.contrast.design.aim:
+        raise NotApplicableError("a ratio says nothing of the distance from a target")
     runs, others = fit.contrast.runs, [x for x in SCALES.values() if x != fit.contrast.scale]
     if usable := [x.name for x in others if runs and not x.outside(runs.means).any()]:
         return {name: name for name in usable}
@@ -191,6 +195,10 @@ AXES = {
 @recorded("tipping_points")
 def tipping_points(fit: Fit, groups: Groups | None, level: float) -> pd.DataFrame:
     """The table of `Comparison.tipping_points`."""
+    if isinstance(fit.judge, Closer):
+        return Tipping(fit.judge.squares, Rule(-1), level).table(groups, ["winner"])
+    if fit.contrast.design.aim:
+        raise NotApplicableError("Tipping points need two methods. Try sensitivity(weights=True).")
     return Tipping(fit.contrast, fit.rule(), level).table(groups)
 
 
@@ -265,6 +273,8 @@ class _Refit:
                 posterior_row(fit, estimand, self.level),
                 self._plausible(fit, estimand),
             )
+            if fit.contrast.design.aim:  # its verdicts do not come from these limits alone
+                plausible = {row["verdict"]}
             answers[estimand.name, "posterior"] = _shown(row) | {"conclusions": plausible}
         return answers
 

@@ -15,6 +15,7 @@ from bayesbench.estimation.bootstrap import studentised
 from bayesbench.estimation.draws import as_dataset
 from bayesbench.estimation.estimand import Estimand
 from bayesbench.estimation.fit import Fit
+from bayesbench.estimation.judges import Draws
 from bayesbench.estimation.record import recorded
 from bayesbench.estimation.tables import Row
 
@@ -44,16 +45,15 @@ def classical_row(fit: Fit, estimand: Estimand, level: float) -> Row:
 
 def posterior_row(fit: Fit, estimand: Estimand, level: float) -> Row:
     """One posterior row of the summary."""
-    rule, draws = fit.rule(estimand), fit.draws(estimand)
-    return _judged(fit, estimand, partial(tables.equal_tailed, draws), level) | {
-        "p_better": float(rule.p_better(draws)),
-        "p_equivalent": rule.p_equivalent(draws),
-        "p_superior": rule.p_superior(draws),
-    }
+    draws, posterior = fit.draws(estimand), fit.posterior.quantities
+    row = _judged(fit, estimand, partial(tables.equal_tailed, draws), level, posterior)
+    return row | fit.judge.chances(estimand, draws, posterior)
 
 
-def _judged(fit: Fit, estimand: Estimand, procedure: Procedure, level: float) -> Row:
-    interval, verdict = fit.rule(estimand).judge(procedure, level)
+def _judged(
+    fit: Fit, estimand: Estimand, procedure: Procedure, level: float, posterior: Draws | None = None
+) -> Row:
+    interval, verdict = fit.judge.verdict(estimand, procedure, level, posterior)
     row = tables.from_interval(interval) | {"interval": interval.name, "verdict": verdict}
     return fit.scale(estimand).shown(row)
 
@@ -72,7 +72,7 @@ def scenarios(fit: Fit, level: float, adjust: Adjustment | None = None) -> pd.Da
             shrunken = tables.beyond_draws(effect, each, np.maximum(contrast.moments.df, 1))
             shrunken |= {x: shrunken[x].clip(*contrast.outcome.bounds) for x in ("lower", "upper")}
         blocks["posterior"] = contrast.scale.shown(shrunken) | {
-            "p_better": fit.rule().p_better(effect),
+            "p_better": fit.judge.p_better_by_scenario(effect),
             "interval": "equal-tailed",
         }
     about: Row = {"weight": contrast.weights}

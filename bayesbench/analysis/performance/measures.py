@@ -1,172 +1,30 @@
-"""The performance measures of Morris, White and Crowther (2019), with Monte Carlo SEs."""
+"""The table of performance measures, most of them from Morris, White and Crowther (2019)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum
 
 import numpy as np
 
+from bayesbench.analysis.performance import influence
+from bayesbench.analysis.performance.raw import RawEstimates
+from bayesbench.base import checks
 from bayesbench.base.arrays import Flags, Floats
 from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.options import Better
-from bayesbench.classical.interval import t_limits
-from bayesbench.data.runs import Runs
-from bayesbench.data.statistics import (
-    MEAN,
-    Influence,
-    RootMean,
-    SquaredDistance,
-    StandardDeviation,
-    Statistic,
-)
+from bayesbench.data.statistics import MEAN, Influence, RootMean, StandardDeviation, Statistic
 
 
-@dataclass(frozen=True, eq=False)
-class RawEstimates:
-    """A simulation's output: arrays with a row for each row of ``runs``, a column per method.
+class Limits(Enum):
+    """Which Monte Carlo interval a measure gets.
 
-    ``columns`` has "estimate" and "truth", and any of "se", "lower", "upper", "df", "p_value".
-    ``reference`` is the column that precision is measured against.
+    A ``SIZE`` is skewed and never negative. A ``RATIO`` is skewed, and in percent above 1.
     """
 
-    runs: Runs
-    columns: Mapping[str, Floats]
-    level: float
-    alpha: float
-    null: float
-    reference: int
-
-    @property
-    def error(self) -> Floats:
-        """Estimate less truth."""
-        return self.columns["estimate"] - self.columns["truth"]
-
-    @property
-    def width(self) -> Floats:
-        """The length of each interval."""
-        lower, upper = self.limits()
-        return upper - lower
-
-    @property
-    def relative_error(self) -> Floats:
-        """The error as a share of the truth."""
-        if (self.columns["truth"] == 0).any():
-            raise NotApplicableError("relative_bias divides by the truth, which is 0. Use bias.")
-        return self.error / self.columns["truth"]
-
-    def need(self, name: str, otherwise: str = "") -> Floats:
-        """Get a column that the user may not have given."""
-        if name not in self.columns:
-            raise NotApplicableError(
-                f"This measure needs a column that was not given: pass {name}={otherwise}."
-            )
-        return self.columns[name]
-
-    def limits(self, level: float | None = None) -> tuple[Floats, Floats]:
-        """The limits as given, or else from the standard errors."""
-        if "lower" in self.columns and (level is None or "se" not in self.columns):
-            return self.columns["lower"], self.columns["upper"]
-        se = self.need("se", ", or lower= and upper=")
-        df = self.columns.get("df", np.inf)
-        return t_limits(self.columns["estimate"], se, df, level or self.level)
-
-    def _indicator(self, holds: Flags) -> Floats:
-        """1 or 0 for each run, and NaN where there is none."""
-        return np.where(np.isnan(self.error), np.nan, holds)
-
-    def covers(self, value: Floats | float, level: float | None = None) -> Floats:
-        """1 where the interval holds ``value``, its ends included."""
-        lower, upper = self.limits(level)
-        return self._indicator((lower <= value) & (value <= upper))
-
-    @property
-    def rejected(self) -> Floats:
-        """1 where the test rejects: by the p-value if there is one, or else by an interval."""
-        if "p_value" in self.columns:
-            return self._indicator(self.columns["p_value"] < self.alpha)
-        if np.isclose(self.alpha, 1 - self.level):
-            return 1 - self.covers(self.null)
-        self.need("se", " or p_value=, since the limits are not at level 1 - alpha")
-        return 1 - self.covers(self.null, 1 - self.alpha)
-
-    def mean(self, values: Floats) -> Floats:
-        """By scenario and method."""
-        return np.asarray(self.runs.totals(values) / self.runs.counts)
-
-    def centred(self, values: Floats) -> Floats:
-        """Less the scenario's mean."""
-        return np.asarray(values - self.mean(values)[self.runs.scenario])
-
-    def variance(self, values: Floats) -> Floats:
-        """By scenario and method."""
-        return np.asarray(self.runs.totals(self.centred(values) ** 2) / (self.runs.counts - 1))
-
-
-Result = tuple[Floats, Floats]
-
-
-def _mean(raw: RawEstimates, values: Floats) -> Result:
-    return raw.mean(values), np.sqrt(raw.variance(values) / raw.runs.counts)
-
-
-def _share(raw: RawEstimates, values: Floats) -> Result:
-    p = raw.mean(values)
-    return p, np.sqrt(p * (1 - p) / raw.runs.counts)
-
-
-def _sd(raw: RawEstimates, values: Floats) -> Result:
-    sd = np.sqrt(raw.variance(values))
-    return sd, sd / np.sqrt(2 * (raw.runs.counts - 1))
-
-
-def _root_mean(raw: RawEstimates, values: Floats) -> Result:
-    mean, se = _mean(raw, values)
-    return np.sqrt(mean), se / (2 * np.sqrt(mean))
-
-
-def _model_se_error(raw: RawEstimates, _: Floats) -> Result:
-    model, model_error = _root_mean(raw, raw.need("se") ** 2)
-    empirical, empirical_error = _sd(raw, raw.error)
-    ratio = model / empirical
-    return 100 * (ratio - 1), 100 * ratio * np.hypot(
-        model_error / model, empirical_error / empirical
-    )
-
-
-def _precision_gain(raw: RawEstimates, _: Floats) -> Result:
-    variance, df, j = raw.variance(raw.error), raw.runs.counts - 1, [raw.reference]
-    ratio, correlation = variance[:, j] / variance, np.zeros_like(variance)
-    if raw.runs.design.paired:
-        centred = raw.centred(raw.error)
-        correlation = (
-            raw.runs.totals(centred * centred[:, j]) / df / np.sqrt(variance * variance[:, j])
-        )
-    correlation[:, j] = 1
-    unshared = np.maximum(1 - correlation**2, 0)
-    return 100 * (ratio - 1), 100 * ratio * np.sqrt(unshared * (2 / df + 2 / df[:, j]))
-
-
-def _relative_squares(raw: RawEstimates, squares: Floats) -> Floats:
-    """Each run's influence on the log of the mean of ``squares``."""
-    return np.asarray(squares / raw.mean(squares)[raw.runs.scenario] - 1)
-
-
-def _model_se_error_values(raw: RawEstimates) -> Floats:
-    error = _model_se_error(raw, raw.error)[0][raw.runs.scenario]
-    influence = _relative_squares(raw, raw.need("se") ** 2) - _relative_squares(
-        raw, raw.centred(raw.error) ** 2
-    )
-    return np.asarray(error + (100 + error) * influence / 2)
-
-
-def _precision_gain_values(raw: RawEstimates) -> Floats:
-    gain = _precision_gain(raw, raw.error)[0][raw.runs.scenario]
-    own = _relative_squares(raw, raw.centred(raw.error) ** 2)
-    reference = own[:, [raw.reference]] if raw.runs.design.paired else 0
-    return np.asarray(gain + (100 + gain) * (reference - own))
-
-
-def _bias_eliminated(raw: RawEstimates) -> Floats:
-    return raw.covers(raw.columns["truth"] + raw.mean(raw.error)[raw.runs.scenario])
+    T = "t"
+    RATIO = "ratio"
+    SIZE = "size"
+    RATE = "rate"
 
 
 @dataclass(frozen=True)
@@ -175,60 +33,188 @@ class Measure:
 
     Attributes
     ----------
+    title
+        Its name in a paper.
     statistic
-        What of the values is compared, unless there is an ``aim``.
+        What of the values it is.
     aim
-        Its ideal value, if it has one. Methods are then compared by their distance from it.
+        Its ideal value, if it has one. Methods are then judged by their distance from it.
+    where
+        The scenarios in which it is defined, if not all.
+    normal_se
+        Its Monte Carlo SE for normal estimates, if that is not the usual one.
+    curvature
+        Its small-sample bias, as a multiple of its squared SE over its size.
     needs_other_runs
-        Whether a run's value depends on the rest of its scenario.
+        Whether a run's value depends on the rest of the study.
+    presumes
+        The measure that must be on target for this one to be worth comparing.
     """
 
+    title: str
     values: Callable[[RawEstimates], Floats]
-    estimate: Callable[[RawEstimates, Floats], Result]
+    limits: Limits
     statistic: Statistic = MEAN
     better: Better = "lower"
     aim: Callable[[RawEstimates], float] | None = None
+    where: Callable[[RawEstimates], Flags] | None = None
+    normal_se: Callable[[RawEstimates], Floats] | None = None
+    curvature: float = 0.0
     needs_other_runs: bool = False
+    presumes: tuple[str, ...] = ()
 
     @property
-    def is_share(self) -> bool:
-        """Whether it is a proportion."""
-        return self.estimate is _share
+    def is_rate(self) -> bool:
+        """Whether it is a proportion, which tables show in percent."""
+        return self.limits is Limits.RATE
 
-    def compared_by(self, raw: RawEstimates) -> Statistic:
-        """The statistic that a comparison or ranking takes."""
-        if self.aim is None:
-            return self.statistic
-        aim = self.aim(raw)
-        return SquaredDistance(aim, aim * (1 - aim) if self.is_share else 0.0)
+    def require_own_units(self, option: str, value: float | None, most: float) -> None:
+        """Tables show rates in percent, so refuse a ``value`` that can only be in points."""
+        if self.is_rate and value is not None and checks.number(option, value) >= most:
+            raise ValueError(
+                f"{option} for {self.title.lower()} is a proportion, so {value:g} is "
+                f"{100 * value:g} points. For {value:g} of them, pass {value / 100:g}."
+            )
+
+    def scenarios(self, raw: RawEstimates) -> Flags:
+        """Those in which it is defined."""
+        return self.where(raw) if self.where else np.ones(len(raw.runs.scenarios), dtype=bool)
+
+
+def _under_null(raw: RawEstimates) -> Flags:
+    if not raw.under_null.any():
+        raise NotApplicableError(
+            f"size needs a scenario whose truth is null={raw.null:g}. Use power, or set null=."
+        )
+    return raw.under_null
+
+
+def _under_alternative(raw: RawEstimates) -> Flags:
+    if raw.under_null.all():
+        raise NotApplicableError(
+            f"In every scenario the truth is null={raw.null:g}, so rejections are errors and "
+            "there is no power. Use size."
+        )
+    return ~raw.under_null
+
+
+def _normal_sd_error(raw: RawEstimates) -> Floats:
+    return np.sqrt(raw.variance(raw.error) / (2 * (raw.count(raw.error) - 1)))
+
+
+def _normal_ratio_error(raw: RawEstimates) -> Floats:
+    squares, count = raw.need("se") ** 2, raw.count(raw.error)
+    model, empirical = raw.mean(squares), raw.variance(raw.error)
+    relative = raw.variance(squares) / (4 * count * model**2) + 1 / (2 * (count - 1))
+    return np.asarray(100 * np.sqrt(model / empirical * relative))
+
+
+def _normal_gain_error(raw: RawEstimates) -> Floats:
+    variance, df, j = raw.variance(raw.error), raw.count(raw.error) - 1, [raw.reference]
+    correlation, centred = np.zeros_like(variance), raw.centred(raw.error)
+    if raw.runs.design.paired:
+        products = centred * centred[:, j]
+        correlation = (
+            raw.runs.totals(products)
+            / (raw.count(products) - 1)
+            / np.sqrt(variance * variance[:, j])
+        )
+    correlation[:, j] = 1
+    unshared = np.maximum(1 - correlation**2, 0)
+    return np.asarray(100 * variance[:, j] / variance * np.sqrt(unshared * (2 / df + 2 / df[:, j])))
 
 
 def _zero(raw: RawEstimates) -> float:
     return 0.0
 
 
-def _nominal_level(raw: RawEstimates) -> float:
+def _level(raw: RawEstimates) -> float:
     return raw.level
 
 
 MEASURES = {
-    "bias": Measure(lambda raw: raw.error, _mean, aim=_zero),
-    "relative_bias": Measure(lambda raw: raw.relative_error, _mean, aim=_zero),
-    "empirical_se": Measure(lambda raw: raw.error, _sd, StandardDeviation()),
-    "mse": Measure(lambda raw: raw.error**2, _mean),
-    "rmse": Measure(lambda raw: raw.error**2, _root_mean, RootMean()),
-    "model_se": Measure(lambda raw: raw.need("se") ** 2, _root_mean, RootMean()),
+    "bias": Measure("Bias", lambda raw: raw.error, Limits.T, aim=_zero),
+    "relative_bias": Measure("Relative bias", lambda raw: raw.relative_error, Limits.T, aim=_zero),
+    "median_bias": Measure(
+        "Median bias", influence.median_bias, Limits.T, aim=_zero, needs_other_runs=True
+    ),
+    "empirical_se": Measure(
+        "Empirical SE",
+        lambda raw: raw.error,
+        Limits.SIZE,
+        StandardDeviation(),
+        normal_se=_normal_sd_error,
+        curvature=-0.5,
+    ),
+    "mse": Measure("MSE", lambda raw: raw.error**2, Limits.SIZE),
+    "rmse": Measure("RMSE", lambda raw: raw.error**2, Limits.SIZE, RootMean(), curvature=-0.5),
+    "mae": Measure("Mean absolute error", lambda raw: np.abs(raw.error), Limits.SIZE),
+    "model_se": Measure(
+        "Model SE", lambda raw: raw.need("se") ** 2, Limits.SIZE, RootMean(), curvature=-0.5
+    ),
     "model_se_error": Measure(
-        _model_se_error_values, _model_se_error, aim=_zero, needs_other_runs=True
+        "Error in model SE (%)",
+        influence.model_se_error,
+        Limits.RATIO,
+        aim=_zero,
+        normal_se=_normal_ratio_error,
+        curvature=1.5,
+        needs_other_runs=True,
     ),
     "precision_gain": Measure(
-        _precision_gain_values, _precision_gain, Influence(), "higher", needs_other_runs=True
+        "Precision gain (%)",
+        influence.precision_gain,
+        Limits.RATIO,
+        Influence(),
+        "higher",
+        normal_se=_normal_gain_error,
+        curvature=0.5,
+        needs_other_runs=True,
     ),
-    "coverage": Measure(lambda raw: raw.covers(raw.columns["truth"]), _share, aim=_nominal_level),
+    "coverage": Measure(
+        "Coverage", lambda raw: raw.covers(raw.need("truth")), Limits.RATE, aim=_level
+    ),
     "bias_eliminated_coverage": Measure(
-        _bias_eliminated, _share, aim=_nominal_level, needs_other_runs=True
+        "Bias-eliminated coverage",
+        influence.bias_eliminated,
+        Limits.RATE,
+        aim=_level,
+        needs_other_runs=True,
     ),
-    "power": Measure(lambda raw: raw.rejected, _share, better="higher"),
-    "size": Measure(lambda raw: raw.rejected, _share, aim=lambda raw: raw.alpha),
-    "width": Measure(lambda raw: raw.width, _mean),
+    "power": Measure(
+        "Power",
+        lambda raw: raw.rejected,
+        Limits.RATE,
+        better="higher",
+        where=_under_alternative,
+        presumes=("size", "coverage"),
+    ),
+    "size": Measure(
+        "Size", lambda raw: raw.rejected, Limits.RATE, aim=lambda raw: raw.alpha, where=_under_null
+    ),
+    "size_adjusted_power": Measure(
+        "Size-adjusted power",
+        influence.size_adjusted_power,
+        Limits.RATE,
+        Influence(),
+        "higher",
+        where=_under_alternative,
+        needs_other_runs=True,
+    ),
+    "rejection_rate": Measure(
+        "Rejection rate",
+        lambda raw: raw.rejected,
+        Limits.RATE,
+        better="higher",
+        presumes=("size", "coverage"),
+    ),
+    "width": Measure("Width", lambda raw: raw.width, Limits.SIZE, presumes=("coverage",)),
+    "interval_score": Measure("Interval score", lambda raw: raw.interval_score, Limits.SIZE),
 }
+
+
+def measure_named(name: str) -> Measure:
+    """Look a measure up."""
+    if name not in MEASURES:
+        raise checks.unknown("measure", name, MEASURES)
+    return MEASURES[name]

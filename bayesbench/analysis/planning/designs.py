@@ -51,6 +51,8 @@ def plan(fit: Fit, options: PlanOptions) -> PlanRecord:
     else:
         designs, labels = _fixed_designs(contrast, pilot, costs), contrast.scenarios.labels
     title = f"{fit.pair}, {estimand.name}: {options.describe()}"
+    if contrast.design.aim:
+        title += ", for the signed difference"
     return planner.plan(designs, labels, title, fit.options.seed)
 
 

@@ -32,7 +32,12 @@ class PlanRecord(Record):
     curve: pd.DataFrame
     half_width: float | None
     budget: float | None
-    seed: int
+    seed: int | None
+
+    @property
+    def yardstick(self) -> str:
+        """The column that says how precise a design is."""
+        return "mcse" if "mcse" in self.rows else "half_width"
 
     def best(self, approach: PlanApproach = "posterior") -> pd.Series:
         """The cheapest design that reaches the goal or, if none does, the nearest one."""
@@ -40,7 +45,7 @@ class PlanRecord(Record):
         rows = self.rows.xs(approach, level="approach")
         if rows["reached"].any():
             return rows.loc[rows.loc[rows["reached"], "cost"].idxmin()]
-        return rows.loc[rows["half_width"].idxmin()]
+        return rows.loc[rows[self.yardstick].idxmin()]
 
 
 # A way of growing: the layout at each size from 2 up, given whether the pilot is uncertain.

@@ -91,12 +91,12 @@ class ScenarioLevel:
             }
         labels, size = means.runs.scenarios.labels, len(means.methods)
         flat = {name: {k: x.ravel() for k, x in block.items()} for name, block in blocks.items()}
-        flat = {name: means.scale.shown(block) for name, block in flat.items()}
+        flat = {name: means.shown_on.shown(block) for name, block in flat.items()}
         keys = {"scenario": labels.repeat(size), "method": means.methods * len(labels)}
         return tables.side_by_side(keys, flat)
 
     def _credits(self, values: Floats, ties: TieRule, tolerance: float) -> Floats:
-        scores = self.means.scale.inverse(values)
+        scores = (self.means.shown_on if tolerance else self.means.scale).inverse(values)
         return first_place(self.means.sign * scores, ties, tolerance)
 
     def wins(self, ties: TieRule, tolerance: float, level: float) -> pd.DataFrame:

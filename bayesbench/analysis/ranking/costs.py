@@ -52,7 +52,7 @@ def cost_table(
 ) -> pd.DataFrame:
     """The table of `Ranking.costs`."""
     checks.share("quantile", quantile)
-    runs = other_scores(means.runs, name, "lower")
+    runs = other_scores(means.as_scored.runs, name, "lower")
     if runs.ever(lambda cost: cost < 0):
         raise ValueError(f"Column '{name}' has negative values, so it cannot be a cost.")
     estimand, rows, continuous = means.estimand, {}, Continuous.of(runs.design, "t")
@@ -121,7 +121,7 @@ def pareto_table(
     columns: dict[str, Any] = {
         x.design.score: mean for x, mean in zip(everything, observed, strict=True)
     }
-    columns[means.runs.design.score] = means.scale.inverse(observed[0])
+    columns[means.runs.design.score] = means.shown_on.inverse(observed[0])
     columns["on_front"] = _undominated(signs * observed[None])[0]
     columns["p_front"] = _undominated(signs * draws.reshape(len(draws), -1, size)).mean(axis=0)
     return pd.DataFrame(columns, index=tables.ordered_index([means.methods], ["method"]))
@@ -139,7 +139,7 @@ def _undominated(gains: Floats) -> Floats:
 def traded_off(table: ScoreTable, rates: Mapping[str, float]) -> ScoreTable:
     """Charge each run's score for its costs, at a rate in score units for each unit of cost."""
     design, score = table.design, table.cells.score
-    if not table.statistic.per_replicate:
+    if design.aim or not table.statistic.per_replicate:
         raise ValueError("A trade-off needs a per-replicate score, such as mse.")
     # A number that stands for a failed score stands for that alone: the run still pays its cost.
     name, filled = design.score, design.failures.applied_early(score)

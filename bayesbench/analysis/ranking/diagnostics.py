@@ -148,7 +148,7 @@ def _against_rivals(means: MethodMeans, rivals: list[Contrast]) -> Iterator[Chec
     closest, *others = np.argsort(z, kind="stable").tolist()
 
     def checks_on(j: int) -> ReplicateChecks:
-        runs = with_own_keys(means.runs, [0, j + 1])
+        runs = with_own_keys(means.as_scored.runs, [0, j + 1])
         runs = replace(runs, scenarios=runs.scenarios.with_weights(means.weights))
         return ReplicateChecks(Contrast.of(runs, means.scale), runs, Rule(means.sign))
 

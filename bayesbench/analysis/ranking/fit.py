@@ -14,6 +14,7 @@ from bayesbench.analysis.ranking.simultaneous import SimultaneousInference
 from bayesbench.analysis.ranking.ties import FRACTIONAL, TieRule
 from bayesbench.base import checks, limits
 from bayesbench.base.arrays import Floats, Label
+from bayesbench.base.caching import cached_property
 from bayesbench.data.design import Design
 from bayesbench.data.matching import match
 from bayesbench.data.runs import Runs
@@ -83,7 +84,14 @@ class RankingFit(Record):
     @property
     def runs(self) -> Runs:
         """The scores that were ranked."""
-        return self.means.runs
+        return self.means.as_scored.runs
+
+    @cached_property
+    def contrasting(self) -> SimultaneousInference:
+        """The inference behind the table of contrasts."""
+        if self.means.signed is None:
+            return self.inference
+        return SimultaneousInference(self.means.as_scored, self.options.seed)
 
     @property
     def design(self) -> Design:
@@ -97,8 +105,8 @@ class RankingFit(Record):
 
     @property
     def scale(self) -> Scale:
-        """The scale on which the means are averaged."""
-        return self.options.scale
+        """The scale on which the means are shown."""
+        return self.means.shown_on
 
     def cost_column(self) -> str:
         """The column of costs, for the questions that need one."""

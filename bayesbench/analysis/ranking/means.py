@@ -12,11 +12,12 @@ from bayesbench.base.caching import cached_property
 from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.progress import progress
 from bayesbench.classical.interval import Interval, Procedure, critical
+from bayesbench.data.matching import as_distances
 from bayesbench.data.runs import Runs
 from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.estimand import POPULATION, Estimand
 from bayesbench.estimation.estimate import Estimate, own_means
-from bayesbench.estimation.scale import Scale
+from bayesbench.estimation.scale import ROOT, Scale
 from bayesbench.models import joint
 
 # The level at which the joint posterior is made as wide as each classical interval.
@@ -27,26 +28,32 @@ _MATCHED_LEVEL = 0.95
 class MethodMeans:
     """The columns of ``runs`` and the ``estimates`` are sorted best first.
 
-    Values are on the working scale.
+    Values are on the working scale. Scores with an aim are ranked by their squared distances from
+    it, and ``signed`` keeps the scores themselves.
     """
 
     runs: Runs
     estimand: Estimand
     scale: Scale
     estimates: list[Estimate]
+    signed: Runs | None = None
 
     @classmethod
     def of(cls, runs: Runs, estimand: Estimand, scale: Scale) -> "MethodMeans":
         """Sort the methods. With no replicates, only the population can be ranked."""
         if len(runs.methods) < 2:
             raise ValueError("A ranking needs at least two methods.")
+        scale.require_meaning(runs.design)
+        signed, runs = (runs, as_distances(runs)) if runs.design.aim else (None, runs)
         replicated = runs.counts.max() > 1
         if len(runs.scenarios) == 1 and (estimand.generalises or not replicated):
             raise NotApplicableError(
                 "With one scenario, a ranking needs replicates and target='fixed'. "
                 "Check scenario= and replicate=."
             )
-        unsorted = cls(runs, estimand if replicated else POPULATION, scale, own_means(runs, scale))
+        unsorted = cls(
+            runs, estimand if replicated else POPULATION, scale, own_means(runs, scale), signed
+        )
         return unsorted.in_order(
             np.argsort(-unsorted.sign * unsorted.relative, kind="stable").tolist()
         )
@@ -54,7 +61,22 @@ class MethodMeans:
     def in_order(self, order: Sequence[int]) -> "MethodMeans":
         """Rearrange the methods."""
         estimates = [self.estimates[j] for j in order]
-        return replace(self, runs=self.runs.select(order), estimates=estimates)
+        signed = self.signed and self.signed.select(order)
+        return replace(self, runs=self.runs.select(order), estimates=estimates, signed=signed)
+
+    @property
+    def shown_on(self) -> Scale:
+        """The scale on which the methods' own means are shown."""
+        return ROOT if self.signed else self.scale
+
+    @cached_property
+    def as_scored(self) -> "MethodMeans":
+        """The means of the scores themselves, whose contrasts are a comparison's."""
+        if self.signed is None:
+            return self
+        return MethodMeans(
+            self.signed, self.estimand, self.scale, own_means(self.signed, self.scale)
+        )
 
     @property
     def methods(self) -> tuple[Label, ...]:

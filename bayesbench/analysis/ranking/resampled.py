@@ -116,7 +116,7 @@ class Bootstrap:
         means = self.means
         drawn = self.averages(means.runs.values)
         row = tables.from_draws(drawn, level) | {"estimate": means.values}
-        row = means.scale.shown(self._with_outcomes(row, slice(None), np.array(True), level))
+        row = means.shown_on.shown(self._with_outcomes(row, slice(None), np.array(True), level))
         gains = means.gains(means.scale.inverse(drawn))
         ranks = TiedRanks.of(gains, tolerance).middle
         tails = [(1 - level) / 2, (1 + level) / 2]

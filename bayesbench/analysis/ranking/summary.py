@@ -51,7 +51,7 @@ def summary(fit: RankingFit, level: float, margin: float | None = None) -> pd.Da
 
 
 def _regret(fit: RankingFit) -> Floats:
-    gains = fit.gains
+    gains = -fit.scale.inverse(fit.pooled_draws) if fit.means.signed else fit.gains
     return np.asarray(fit.scale.size(gains.max(axis=1, keepdims=True) - gains))
 
 
@@ -92,11 +92,11 @@ def contrasts(
 ) -> pd.DataFrame:
     """The table of `Ranking.contrasts`."""
     reference, chosen = pairs(fit, against)
-    pair_level = fit.inference.pair_level(adjust, level, reference)
+    pair_level = fit.contrasting.pair_level(adjust, level, reference)
     blocks = {
         "classical": _classical_contrasts(fit, chosen, pair_level),
-        "posterior": fit.scale.shown(
-            posterior_rows(fit.means, chosen, pair_level, fit.options.seed)
+        "posterior": fit.options.scale.shown(
+            posterior_rows(fit.means.as_scored, chosen, pair_level, fit.options.seed)
         ),
     }
     return _by_pair(fit, chosen, blocks)
@@ -105,7 +105,7 @@ def contrasts(
 def leader_contrasts(fit: RankingFit, level: float) -> pd.DataFrame:
     """The leader's classical rows of `contrasts`, which need no pair to be fitted."""
     chosen = fit.means.pairs[: len(fit.methods) - 1]
-    rows = _classical_contrasts(fit, chosen, fit.inference.pair_level("max_t", level))
+    rows = _classical_contrasts(fit, chosen, fit.contrasting.pair_level("max_t", level))
     return _by_pair(fit, chosen, {"classical": rows}).droplevel("approach")
 
 
@@ -117,8 +117,10 @@ def _by_pair(
 
 
 def _classical_contrasts(fit: RankingFit, chosen: list[tuple[int, int]], pair_level: float) -> Row:
-    matrices = fit.inference.limits("classical", pair_level)
-    return fit.scale.shown({name: x[tuple(np.transpose(chosen))] for name, x in matrices.items()})
+    matrices = fit.contrasting.limits("classical", pair_level)
+    return fit.options.scale.shown(
+        {name: x[tuple(np.transpose(chosen))] for name, x in matrices.items()}
+    )
 
 
 @recorded("winner")

@@ -87,6 +87,8 @@ def failure_policies(runs: Runs | None) -> Mapping[str, Any]:
         for m, failed in zip(runs.methods, runs.tally.failed.any(axis=0), strict=True)
         if not failed
     ]
+    if runs.design.aim and runs.design.aim.assessed:
+        sound = []  # the second method is only the target
     policies = [Drop(), Worst(), *(Fallback(m) for m in sound[-1:] if runs.design.paired)]
     return {policy.label: policy for policy in policies if policy != runs.design.failures}
 

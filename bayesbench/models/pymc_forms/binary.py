@@ -25,6 +25,8 @@ def inputs(data: ModelData, model: Model) -> dict[str, Any]:
     }
     if anchor.differs_from(data.weights):
         numbers["weighted_tallies"] = np.array(counts.tallies_of(data.counts, data.fixed, rng))
+    if isinstance(data.counts, counts.RateCounts):
+        numbers |= {"aim": data.counts.aim, "sign": 1.0 * data.counts.sign}
     for name, layer in data.counts.layers.items():
         numbers |= {f"{name}_successes": layer.successes, f"{name}_trials": layer.trials}
     return numbers
@@ -36,6 +38,10 @@ def build(parts: Parts) -> None:
         direction, discordance = _rates(parts, "direction"), _rates(parts, "discordance")
         pattern = discordance * (2 * direction - 1)
         error = (discordance - pattern**2) / parts["discordance_trials"]
+    elif "aim" in parts:
+        rate = _rates(parts, "rate")
+        pattern = parts["sign"] * (rate - parts["aim"])
+        error = rate * (1 - rate) / parts["rate_trials"]
     else:
         a, b = _rates(parts, "a"), _rates(parts, "b")
         pattern, error = a - b, a * (1 - a) / parts["a_trials"] + b * (1 - b) / parts["b_trials"]

@@ -22,9 +22,11 @@ def _contrast_label(fit: Fit) -> str:
     contrast, design, scale = fit.contrast, fit.contrast.design, fit.contrast.scale
     side = scale.words.above_null if design.sign > 0 else scale.words.below_null
     units = f", {design.units}" if design.units and scale.linear else ""
+    label = f"{contrast.a} {scale.words.symbol} {contrast.b} ({design.score}{units})"
     return (
-        f"{contrast.a} {scale.words.symbol} {contrast.b} ({design.score}{units}); "
-        f"{side.replace('values', '').strip()} favours {contrast.a}"
+        label
+        if design.aim
+        else f"{label}; {side.replace('values', '').strip()} favours {contrast.a}"
     )
 
 

@@ -14,7 +14,9 @@ def budget(plan: PlanRecord, canvas: Canvas) -> Axes:
     """The expected half-width of each design against its cost."""
     ax = canvas(WIDTH, 3.8)
     for i, (design, curve) in enumerate(plan.curve.groupby("design", sort=False)):
-        ax.plot(curve["cost"], curve["half_width"], label=design, linewidth=1.3, **style.series(i))
+        ax.plot(
+            curve["cost"], curve[plan.yardstick], label=design, linewidth=1.3, **style.series(i)
+        )
     planned = plan.rows[np.isfinite(plan.rows["cost"])]
     for approach, look in (("plug_in", "classical"), ("posterior", "posterior")):
         rows = planned[planned.index.get_level_values("approach") == approach]
@@ -23,7 +25,7 @@ def budget(plan: PlanRecord, canvas: Canvas) -> Axes:
             "linestyle": "none",
             "markersize": 4.5,
         }
-        ax.plot(rows["cost"], rows["half_width"], label=f"{approach} plan", **marks)
+        ax.plot(rows["cost"], rows[plan.yardstick], label=f"{approach} plan", **marks)
     for value, line, label in (
         (plan.half_width, ax.axhline, "goal"),
         (plan.budget, ax.axvline, "budget"),
@@ -31,9 +33,10 @@ def budget(plan: PlanRecord, canvas: Canvas) -> Axes:
         if value:
             line(value, color=GREY, linewidth=0.7, label=label)
     style.logarithmic(ax, "x")
-    if (plan.curve["half_width"] > 0).all():
+    if (plan.curve[plan.yardstick] > 0).all():
         style.logarithmic(ax, "y")
-    style.titled(ax, "Interval width against budget", "cost", "expected half-width")
+    precision = {"half_width": "expected half-width", "mcse": "largest Monte Carlo SE"}
+    style.titled(ax, "Precision against budget", "cost", precision[plan.yardstick])
     style.legend(ax, 3)
     return ax
 

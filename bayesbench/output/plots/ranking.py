@@ -106,7 +106,7 @@ def contrasts(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
     )
     methods, cut = _leaders(ranking, ax)
     size, scale = len(methods), ranking.scale
-    means = ranking.means.values[:size]
+    means = ranking.means.as_scored.values[:size]
     size_of = f"difference in {ranking.design.score}" if scale.linear else scale.words.working
     label = f"absolute {size_of}"
     _matrix(

@@ -33,6 +33,7 @@ _DASHES: list[Any] = [
     (0, (2, 2)),
     (0, (1, 3)),
 ]
+MARKERS = "osD^vP<X"
 MOST_SERIES = len(_COLOURS)
 _LONGEST_LABEL = 44
 
@@ -65,6 +66,11 @@ def caption(text: str, width: int = 72) -> str:
     return textwrap.fill(text, width, break_on_hyphens=False).replace("$", r"\$")
 
 
+def wrapped(label: str, width: int) -> str:
+    """Break a label that is already `plain` into lines."""
+    return textwrap.fill(label, width, break_on_hyphens=False, break_long_words=False)
+
+
 def rows_that_fit(ax: Axes) -> int:
     """How many labels can stand one above another."""
     inches = ax.figure.bbox.height / ax.figure.dpi * min(ax.get_position().height / 0.77, 1)
@@ -91,10 +97,14 @@ def label_rows(ax: Axes, positions: ArrayLike, labels: Iterable[object]) -> None
     ax.tick_params(axis="y", length=0)
 
 
+# In characters; each entry's marker takes about six.
+_LEGEND_WIDTH = 72
+
+
 def legend(ax: Axes, columns: int = 4) -> None:
     """A legend between the title and the plot, where it covers nothing."""
     entries = dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
-    columns = min(columns, 2) if max(map(len, entries), default=0) > 20 else columns
+    columns = min(columns, max(_LEGEND_WIDTH // (max(map(len, entries), default=0) + 6), 2))
     box = ax.legend(
         entries.values(), entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns,
         frameon=False, fontsize=FONT, borderaxespad=0.1, columnspacing=1.2, handletextpad=0.4,

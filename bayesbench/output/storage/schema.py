@@ -10,7 +10,10 @@ from typing import Any, NamedTuple
 from bayesbench.analysis.calibration.nulls import Simulation
 from bayesbench.analysis.calibration.record import CalibrationRecord
 from bayesbench.analysis.calibration.selection import Selection
-from bayesbench.analysis.performance.record import PerformanceRecord, Roles
+from bayesbench.analysis.performance.measures import MEASURES
+from bayesbench.analysis.performance.record import PerformanceRecord
+from bayesbench.analysis.performance.simulation import Roles
+from bayesbench.analysis.performance.simulation import Simulation as Estimates
 from bayesbench.analysis.planning.plan import PlanRecord
 from bayesbench.analysis.ranking.by_scenario import ScenarioLevel
 from bayesbench.analysis.ranking.fit import RankingFit, RankOptions
@@ -197,27 +200,41 @@ def _read_ranking(saved: Document) -> RankingFit:
 
 
 def _write_performance(record: PerformanceRecord) -> Document:
-    table, roles = record.table, record.roles
+    return {"estimands": list(map(_write_estimates, record.parts)), "listed": list(record.listed)}
+
+
+def _write_estimates(part: Estimates) -> Document:
+    table, roles = part.table, part.roles
     names = [x for x in roles.columns.values() if isinstance(x, str)]
     return {
+        "estimand": part.estimand,
         "scores": scores.write_scores(table, table.methods, names),
         "roles": dict(roles.columns),
         "level": roles.level,
         "alpha": roles.alpha,
         "null": roles.null,
         "reference": roles.reference,
+        "mcse": roles.mcse,
     }
 
 
 def _read_performance(saved: Document) -> PerformanceRecord:
+    """Before 0.4, a file had one estimand, normal-theory errors, and fewer measures."""
+    newer = {"median_bias", "mae", "size_adjusted_power", "rejection_rate", "interval_score"}
+    listed = saved.get("listed", [name for name in MEASURES if name not in newer])
+    return PerformanceRecord(tuple(map(_read_estimates, saved.get("estimands", [saved]))), listed)
+
+
+def _read_estimates(saved: Document) -> Estimates:
     roles = Roles(
         columns=saved["roles"],
         level=saved["level"],
         alpha=saved["alpha"],
         null=saved["null"],
         reference=saved["reference"],
+        mcse=saved.get("mcse", "normal"),
     )
-    return PerformanceRecord(scores.read_scores(saved["scores"]), roles)
+    return Estimates(scores.read_scores(saved["scores"]), roles, saved.get("estimand"))
 
 
 def _write_calibration(record: CalibrationRecord) -> Document:
@@ -305,13 +322,18 @@ def _read_plan(saved: Document) -> PlanRecord:
 
 
 def _write_table(table: TableRecord) -> Document:
-    return {"rows": table.frame, "computed_by": table.frame.attrs.get("computed_by")}
+    return {
+        "rows": table.frame,
+        "computed_by": table.frame.attrs.get("computed_by"),
+        "keys": table.keys,
+        "note": table.note,
+    }
 
 
 def _read_table(saved: Document) -> TableRecord:
     if saved["computed_by"]:
         saved["rows"].attrs["computed_by"] = saved["computed_by"]
-    return TableRecord(saved["rows"])
+    return TableRecord(saved["rows"], saved.get("keys", 0), saved.get("note"))
 
 
 class _Schema(NamedTuple):

@@ -10,8 +10,16 @@ from bayesbench.base.arrays import Ints, Label
 from bayesbench.data import statistics
 from bayesbench.data.cells import Cells, Packing
 from bayesbench.data.columns import column
-from bayesbench.data.design import Design
-from bayesbench.data.failures import STOP, Drop, FailurePolicy, Fallback, Substitute, Worst
+from bayesbench.data.design import Aim, Design
+from bayesbench.data.failures import (
+    STOP,
+    ByMethod,
+    Drop,
+    FailurePolicy,
+    Fallback,
+    Substitute,
+    Worst,
+)
 from bayesbench.data.levels import Levels
 from bayesbench.data.moments import Moments
 from bayesbench.data.scenarios import Scenarios
@@ -140,6 +148,7 @@ def _write_design(design: Design) -> Document:
         "test_share": design.test_share,
         "units": design.units,
         "notes": design.notes,
+        "aim": design.aim and {"value": design.aim.value, "assessed": design.aim.assessed},
     }
 
 
@@ -157,6 +166,7 @@ def _read_design(saved: Document) -> Design:
         test_share=saved["test_share"],
         units=saved["units"],
         notes=saved["notes"],
+        aim=Aim(saved["aim"]["value"], saved["aim"]["assessed"]) if saved.get("aim") else None,
     )
 
 
@@ -175,7 +185,7 @@ def _read_policy(saved: Document) -> FailurePolicy:
             return Substitute(saved["score"])
         case "fallback":
             return Fallback(saved["method"])
-    return {"stop": STOP, "drop": Drop(), "worst": Worst()}[saved["name"]]
+    return {"stop": STOP, "drop": Drop(), "worst": Worst(), "by_method": ByMethod()}[saved["name"]]
 
 
 def _write_statistic(statistic: statistics.Statistic) -> Document:

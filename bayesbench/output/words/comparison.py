@@ -13,6 +13,7 @@ from bayesbench.estimation.estimand import WIN_RATE
 from bayesbench.estimation.fit import Fit
 from bayesbench.output import digits
 from bayesbench.output.page import Block, Heading, Paragraph, Table, Terms
+from bayesbench.output.words import aims
 from bayesbench.output.words import design as phrases
 from bayesbench.output.words import model as model_words
 
@@ -28,11 +29,12 @@ def body(fit: Fit, level: float) -> Iterator[Block]:
     contrast, summary = fit.contrast, summary_of(fit, level)
     yield Heading(f"{fit.pair}: {phrases.score(contrast.design)}")
     yield Paragraph(answer(fit, summary, level))
-    yield Paragraph(f"{sign(contrast)} {design(contrast)} Limits are {phrases.percent(level)}.")
+    yield Paragraph(f"{sign(fit)} {design(contrast)} Limits are {phrases.percent(level)}.")
     yield table(formatted(summary))
     yield Terms(list(meanings(fit)))
     if fit.regressed:
         coefficients = regression.coefficients(fit, level).drop(columns="interval")
+        coefficients = coefficients.dropna(axis=1, how="all")
         yield Paragraph(f"The {contrast.scale.words.working} by {fit.options.factors}:")
         yield Table.of(digits.as_text(coefficients), most=24)
     yield from (Paragraph(text, note=True) for text in notes(fit, summary))
@@ -50,7 +52,7 @@ def methods(fit: Fit, level: float = 0.95) -> Iterator[str]:
         yield from phrases.units_and_failures(contrast.runs)
     else:
         yield "The data were per-scenario summaries."
-    yield sign(contrast)
+    yield sign(fit)
     for estimand in contrast.estimands:
         classical, posterior = (cells.loc[(estimand.name, x)] for x in ("classical", "posterior"))
         yield (
@@ -86,18 +88,22 @@ def table(cells: pd.DataFrame) -> Table:
         .set_axis(index)
         .rename(columns={"p_equivalent": "p_equiv", "p_superior": "p_super"})
     )
-    return Table.of(shown[[name for name in shown if name != "verdict"] + ["verdict"]])
+    filled = [name for name in shown if name != "verdict" and shown[name].any()]
+    return Table.of(shown[[*filled, "verdict"]])
 
 
 def claim(fit: Fit, summary: pd.DataFrame) -> str:
     """The target's classical verdict, in words."""
     a, b = fit.contrast.a, fit.contrast.b
+    verdict = summary.loc[(fit.target.name, "classical"), "verdict"]
+    if aim := fit.contrast.design.aim:
+        return aims.claim(fit, aim, verdict)
     words = {
         "better": f"{a} is better than {b}",
         "worse": f"{b} is better than {a}",
         "equivalent": f"{a} and {b} are equivalent within the margin of {fit.options.margin}",
         "inconclusive": f"Neither {a} nor {b} is shown to be better",
-    }[summary.loc[(fit.target.name, "classical"), "verdict"]]
+    }[verdict]
     return f"{words} {fit.target.sense}"
 
 
@@ -110,6 +116,8 @@ def answer(fit: Fit, summary: pd.DataFrame, level: float) -> str:
             return f"{a} and {b} are identical on every replicate, so nothing was sampled."
         kind = contrast.scale.words.contrast
         return f"{a} and {b} have a constant {kind} of {row['estimate']}, so nothing was sampled."
+    if aim := contrast.design.aim:
+        return " ".join(aims.answer(fit, aim, summary.loc[key], level))
     several = len(contrast.scenarios) > 1
     scope = f" {fit.target.scope(contrast.scenarios)}" if several else ""
     limits = f"{phrases.percent(level)} interval {row['lower']} to {row['upper']}"
@@ -136,8 +144,11 @@ def _qualifications(fit: Fit, summary: pd.DataFrame, level: float) -> Iterator[s
             )
 
 
-def sign(contrast: Contrast) -> str:
+def sign(fit: Fit) -> str:
     """Which way favours whom."""
+    contrast = fit.contrast
+    if contrast.design.aim:
+        return aims.sign(fit, contrast.design.aim)
     a, words = contrast.a, contrast.scale.words
     side = words.above_null if contrast.design.sign > 0 else words.below_null
     return f"Estimates are {a} {words.symbol} {contrast.b}, so {side} favour {a}."
@@ -168,13 +179,15 @@ def meanings(fit: Fit) -> Iterator[tuple[str, str]]:
         if fit.options.model.has_priors:
             reach = "Follows your priors, and is built"
         yield "posterior", f"{reach} to allow for a rare scenario not yet seen."
-    within = ""
-    if margin:
-        within = f" p_equiv: that it is within the margin of {margin:g}. p_super: better by more."
-    yield (
-        "p_better",
-        f"The posterior probability that {a} is better; verdicts too speak of {a}.{within}",
-    )
+    if contrast.design.aim:
+        yield from aims.chances(fit, contrast.design.aim)
+    else:
+        chance = f"The posterior probability that {a} is better; verdicts too speak of {a}."
+        if margin:
+            chance += (
+                f" p_equiv: that it is within the margin of {margin:g}. p_super: better by more."
+            )
+        yield "p_better", chance
     if reasons := list(_absences(contrast)):
         yield "absent", " ".join(reasons)
 
@@ -184,6 +197,8 @@ def _absences(contrast: Contrast) -> Iterator[str]:
         yield "One scenario says nothing of a population or of a new scenario."
     if not contrast.replicated:
         yield "The other rows need replicates."
+    elif contrast.design.aim:
+        yield "A target concerns the long run, not a single data set, so there is no win rate."
     elif not contrast.statistic.per_replicate:
         yield "This measure has no value on a single data set, so it has no win rate."
     elif not contrast.has_wins:

@@ -25,6 +25,8 @@ def percent(level: float) -> str:
 def score(design: Design) -> str:
     """``accuracy (higher is better)``."""
     units = f"{design.units}; " if design.units else ""
+    if design.aim:
+        return f"{design.score} ({units}closer to {design.aim.value:g} is better)"
     return f"{design.score} ({units}{design.better} is better)"
 
 
@@ -41,6 +43,8 @@ def layout(design: Design, scenarios: Scenarios, counts: Ints | None) -> str:
     if counts is not None:
         kind = "overlapping split" if design.test_share else "replicate"
         pairing = "paired" if design.paired else "unpaired"
+        if design.aim and design.aim.assessed:
+            pairing = "converged"
         parts[0] += f" x {span(counts)} {pairing} {kind}{'s' if np.max(counts) > 1 else ''}"
     if design.within:
         parts.append(f"each averaged over {' and '.join(design.within)}")
@@ -109,11 +113,22 @@ def losses(runs: Runs) -> Iterator[str]:
 
 
 def units_and_failures(runs: Runs) -> Iterator[str]:
-    """For a methods paragraph: what a scenario and a replicate are, and what failed."""
+    """For a methods paragraph: the design's units, what failed, and the user's notes."""
+    yield from units(runs)
+    yield from list(losses(runs)) or ["No run failed."]
+    if runs.design.notes:
+        yield f"{runs.design.notes.rstrip('.')}."
+
+
+def units(runs: Runs) -> Iterator[str]:
+    """What a scenario and a replicate are."""
     design, scenarios = runs.design, runs.scenarios
     if design.scenario:
-        yield f"Scenarios were defined by {' and '.join(design.scenario)}."
-    if design.paired:
+        *others, last = design.scenario
+        yield f"Scenarios were defined by {', '.join(others)}{' and ' if others else ''}{last}."
+    if design.aim and design.aim.assessed:
+        yield "The method was judged on its own."
+    elif design.paired:
         yield f"Scores were paired on {', '.join((*design.scenario, *design.replicate))}."
     else:
         yield "The methods ran on unrelated replicates, so scores were not paired."
@@ -122,6 +137,3 @@ def units_and_failures(runs: Runs) -> Iterator[str]:
         yield (
             f"The weights were {'; '.join(f'{label}: {weight:.3g}' for label, weight in weights)}."
         )
-    yield from list(losses(runs)) or ["No run failed."]
-    if design.notes:
-        yield f"{design.notes.rstrip('.')}."

@@ -16,7 +16,7 @@ def page(plan: PlanRecord) -> Iterator[Block]:
     yield Heading(f"Plan for {plan.goal}")
     yield Paragraph(advice(plan))
     cells = {name: rows[name].map(_count) for name in ("scenarios", "replicates", "cost")}
-    cells["half_width"] = rows["half_width"].map("{:.3g}".format)
+    cells[plan.yardstick] = rows[plan.yardstick].map("{:.3g}".format)
     if has_goal:
         cells |= {
             "chance": rows["chance"].map(digits.probability),
@@ -35,6 +35,11 @@ def page(plan: PlanRecord) -> Iterator[Block]:
             "Of reaching the goal, allowing for the pilot's uncertainty and the new study's luck.",
         ),
     ]
+    if plan.yardstick == "mcse":
+        meanings[-1] = (
+            "chance",
+            "That the hardest method and scenario reach it; failures are allowed for.",
+        )
     yield Terms(meanings if has_goal else meanings[:-1])
     for (design, approach), row in rows[np.isinf(rows["cost"])].iterrows():
         if approach == "posterior":
@@ -49,10 +54,8 @@ def page(plan: PlanRecord) -> Iterator[Block]:
 
 def methods(plan: PlanRecord) -> Iterator[str]:
     """The goal, and the design that reaches it."""
-    yield (
-        f"We planned a fresh study for {plan.goal}, allowing for the pilot's uncertainty (seed "
-        f"{plan.seed})."
-    )
+    seed = "" if plan.seed is None else f" (seed {plan.seed})"
+    yield f"We planned a fresh study for {plan.goal}, allowing for the pilot's uncertainty{seed}."
     yield advice(plan)
 
 
@@ -66,6 +69,9 @@ def advice(plan: PlanRecord) -> str:
         f"at a cost of {_count(best['cost'])}"
     )
     if best["reached"]:
+        each = plan.allocations.get((best.name, "posterior"), pd.Series()).dropna()
+        if each.nunique() > 1:
+            design += f": from {_count(each.min())} to {_count(each.max())} in a scenario"
         return f"Run {design}. Its chance of success is {digits.probability(best['chance'])}."
     shortfall = "" if np.isnan(best["chance"]) else "The budget does not reach the goal. "
     return (

@@ -153,7 +153,7 @@ def table(summary: pd.DataFrame) -> Table:
 def meanings(ranking: RankingFit, summary: pd.DataFrame, level: float) -> Iterator[tuple[str, str]]:
     """What each column answers."""
     means, confidence = ranking.means, phrases.percent(level)
-    kind = ranking.scale.words.mean
+    kind = ranking.scale.words.mean + (" (RMS, less Monte Carlo error)" if means.signed else "")
     if not means.estimand.generalises:
         yield (
             "mean",

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 
 from bayesbench.analysis.table import TableRecord
-from bayesbench.output import digits
+from bayesbench.output.digits import as_text
 from bayesbench.output.page import Block, Paragraph, Table
 
 
-def page(table: TableRecord) -> Iterator[Block]:
+def page(table: TableRecord, digits: int | None = None) -> Iterator[Block]:
     """The table, and the release that recomputed it if it came from a loaded result."""
-    yield Table.of(digits.as_text(table.frame))
+    frame = table.frame.set_index(list(table.frame)[: table.keys]) if table.keys else table.frame
+    yield Table.of(as_text(frame, decimals=digits))
+    if table.note:
+        yield Paragraph(table.note)
     if release := table.frame.attrs.get("computed_by"):
         yield Paragraph(f"Recomputed by {release}, from a saved result.", note=True)
 

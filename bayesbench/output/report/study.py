@@ -1,15 +1,10 @@
 """The whole analysis of a study as one self-contained HTML page."""
 
-import base64
-import html
-import io
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
-import jinja2
 import pandas as pd
 
 from bayesbench.analysis.comparison import sensitivity, summary
@@ -32,47 +27,24 @@ from bayesbench.estimation.estimand import POPULATION
 from bayesbench.estimation.fit import Fit
 from bayesbench.estimation.options import CompareOptions
 from bayesbench.estimation.record import Record
-from bayesbench.output import digits, drawing, markup, views
-from bayesbench.output.files import replacing
-from bayesbench.output.page import Block, Paragraph, Table
+from bayesbench.output import views
+from bayesbench.output.page import Paragraph, Table
+from bayesbench.output.report import html
 from bayesbench.output.words import comparison as comparison_words
 from bayesbench.output.words import design as phrases
 from bayesbench.output.words import ranking as ranking_words
 from bayesbench.output.words import study as study_words
 
-_MOST_ROWS = 12
-
-
-def _blocks(*blocks: Block) -> str:
-    return markup.to_html(list(blocks))
-
-
-def _table(caption: str, frame: pd.DataFrame) -> str:
-    """A long table starts folded."""
-    table = Table.of(digits.as_text(frame), most=1000)
-    if len(frame) <= 2 * _MOST_ROWS:
-        return _blocks(Paragraph(caption), table)
-    return f"<details><summary>{html.escape(caption)}</summary>{_blocks(table)}</details>"
-
-
-def _figure(description: str, result: Record, kind: str | None = None, **options: Any) -> str:
-    image = io.BytesIO()
-    drawing.figure(result, kind, **options).savefig(
-        image, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
-    )
-    source = f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
-    return f'<figure><img alt="{html.escape(description)}" src="{source}"></figure>'
-
 
 def _sweep(sweep: SweepRecord) -> Iterator[str]:
-    yield _blocks(*views.page(sweep))
+    yield html.blocks(*views.page(sweep))
     if len(sweep.rows.index.unique("axis")) > 1:
-        yield _figure("The estimate under each choice", sweep)
+        yield html.figure("The estimate under each choice", sweep)
 
 
 def _tips(caption: str, tipping_points: pd.DataFrame) -> Iterator[str]:
     if len(tips := tipping_points.query("amount < inf")):
-        yield f'<div class="prose">{_table(caption, tips)}</div>'
+        yield f'<div class="prose">{html.table(caption, tips)}</div>'
 
 
 def _checks(subject: str, diagnostics: pd.DataFrame) -> str:
@@ -81,7 +53,7 @@ def _checks(subject: str, diagnostics: pd.DataFrame) -> str:
     lead = f"Checks on {subject}. A finding matters if it could change the conclusion."
     rows = [[x.Index, state, x.finding] for x, state in zip(checks, states, strict=True)]
     table = Table(["check", "result", "finding"], rows, [False] * 3)
-    return f'<div class="prose">{_blocks(Paragraph(lead), table)}</div>'
+    return f'<div class="prose">{html.blocks(Paragraph(lead), table)}</div>'
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +88,7 @@ class _Report:
     def answer(self) -> Iterator[str]:
         ranking, fit, level, contrast = self.ranking, self.fit, self.level, self.fit.contrast
         table = summary.summary(fit, level)
-        leads = [f"{comparison_words.answer(fit, table, level)} {comparison_words.sign(contrast)}"]
+        leads = [f"{comparison_words.answer(fit, table, level)} {comparison_words.sign(fit)}"]
         if self.has_others:
             leads = [
                 ranking_words.answer(ranking, self.standings, level),
@@ -130,44 +102,46 @@ class _Report:
             )
         notes = [*phrases.losses(ranking.runs), *ranking_words.findings(ranking)]
         lost = [Paragraph(text, note=True) for text in notes]
-        yield _blocks(*map(Paragraph, leads), *lost, Paragraph(phrases.SCOPE))
+        yield html.blocks(*map(Paragraph, leads), *lost, Paragraph(phrases.SCOPE))
 
     def design(self) -> Iterator[str]:
         runs = self.ranking.runs
-        yield _blocks(study_words.facts(runs.table))
+        yield html.blocks(study_words.facts(runs.table))
         if runs.tally.failed.any():
             groupings: list[FailuresBy] = (
                 ["method", "scenario"] if len(runs.kept) > 1 else ["method"]
             )
             for by in groupings:
                 rates = failure_rates(runs.table, runs.methods, by, self.level).query("failed > 0")
-                yield _table(f"Failure rates by {by}, with Wilson limits", rates)
+                yield html.table(f"Failure rates by {by}, with Wilson limits", rates)
 
     def ranks(self) -> Iterator[str]:
         ranking, unit = self.ranking, ranking_words.win_unit(self.ranking)
-        yield _figure("Each method's mean and rank set", ranking, "ranks", level=self.level)
-        yield _blocks(*ranking_words.details(ranking, self.standings, self.level))
+        yield html.figure("Each method's mean and rank set", ranking, "ranks", level=self.level)
+        yield html.blocks(*ranking_words.details(ranking, self.standings, self.level))
         if ranking.options.cost:
-            yield _figure("Mean score against mean cost", ranking, "cost", level=self.level)
+            yield html.figure("Mean score against mean cost", ranking, "cost", level=self.level)
         if self.has_others:
-            yield _figure("The probability of each rank", ranking, "probabilities")
+            yield html.figure("The probability of each rank", ranking, "probabilities")
         wins = questions.wins(ranking, unit, None, self.level)
-        yield _table(f"The share of {ranking_words.WIN_EVENTS[unit]}", wins)
+        yield html.table(f"The share of {ranking_words.WIN_EVENTS[unit]}", wins)
 
     def comparisons(self) -> Iterator[str]:
         ranking = self.ranking
-        yield _blocks(*comparison_words.body(self.fit, self.level))
-        yield _figure(f"Forest plot of {self.pair}", self.fit, "forest", level=self.level)
+        yield html.blocks(*comparison_words.body(self.fit, self.level))
+        yield html.figure(f"Forest plot of {self.pair}", self.fit, "forest", level=self.level)
         if self.has_others:
             leader = ranking.methods[0]
             table, words = ranking_tables.leader_contrasts(ranking, self.level), ranking.scale.words
             kind = f"{words.contrast.capitalize()}s a {words.symbol} b"
-            yield _table(f"{kind} for {leader}, with limits that hold for all pairs at once", table)
+            yield html.table(
+                f"{kind} for {leader}, with limits that hold for all pairs at once", table
+            )
 
     def heterogeneity(self) -> Iterator[str]:
         fit = self.fit
         if len(fit.contrast.scenarios) == 1 or not fit.contrast.replicated:
-            yield _blocks(
+            yield html.blocks(
                 Paragraph(
                     "Telling heterogeneity from Monte Carlo error needs several scenarios, "
                     "with replicates."
@@ -179,9 +153,9 @@ class _Report:
             "the typical standard error of one scenario's mean. More replicates reduce "
             "only the second."
         )
-        yield _table(caption, heterogeneity(fit, self.level))
-        yield _figure("The split of variance", fit, "variance", level=self.level)
-        yield _table(
+        yield html.table(caption, heterogeneity(fit, self.level))
+        yield html.figure("The split of variance", fit, "variance", level=self.level)
+        yield html.table(
             "Each scenario's contrast",
             summary.scenarios(fit, self.level).drop(columns=["interval", "replicates"]),
         )
@@ -209,25 +183,23 @@ class _Report:
         try:
             planned = plan(self.fit, PlanOptions(level=self.level))
         except NotApplicableError as reason:
-            yield _blocks(Paragraph(str(reason)))
+            yield html.blocks(Paragraph(str(reason)))
             return
         lead = Paragraph("To halve the width of the interval; cost counts replicates.")
-        yield _blocks(lead, *views.page(planned))
-        yield _figure("Half-width against cost", planned)
+        yield html.blocks(lead, *views.page(planned))
+        yield html.figure("Half-width against cost", planned)
 
     def methods(self) -> Iterator[str]:
         records: list[Record] = [self.ranking, self.fit] if self.has_others else [self.fit]
-        yield _blocks(*(Paragraph(views.methods_paragraph(x, level=self.level)) for x in records))
+        yield html.blocks(
+            *(Paragraph(views.methods_paragraph(x, level=self.level)) for x in records)
+        )
 
 
 def write(
     ranking: RankingFit, path: str | os.PathLike[str], level: float, title: str | None
 ) -> None:
     """Write the report of a ranked study."""
-    if Path(path).suffix.lower() not in {".html", ".htm", ""}:
-        raise ValueError(
-            f"The report is HTML, so '{path}' should end in .html. Print it for a PDF."
-        )
     report, design = _Report(ranking, level), ranking.runs.design
     sections = {
         "The answer": report.answer,
@@ -240,12 +212,6 @@ def write(
         "What to run next": report.next_run,
         "Methods": report.methods,
     }
-    template = jinja2.Environment(
-        loader=jinja2.PackageLoader("bayesbench.output", "."), autoescape=True
-    ).get_template("report.html.jinja")
-    with replacing(path) as draft:
-        page = template.render(
-            title=title or f"{len(ranking.methods)} methods compared on {design.score}",
-            sections={heading: "\n".join(section()) for heading, section in sections.items()},
-        )
-        draft.write_text(page, encoding="utf-8")
+    html.write(
+        path, title or f"{len(ranking.methods)} methods compared on {design.score}", sections
+    )

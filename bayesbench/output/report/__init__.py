@@ -1,0 +1,1 @@
+"""Whole analyses as self-contained HTML pages."""
