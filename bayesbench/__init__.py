@@ -21,10 +21,12 @@ if TYPE_CHECKING:
     from bayesbench.api.study import Study, example_path, example_study
     from bayesbench.api.summaries import compare_summaries
     from bayesbench.data.failures import Fallback
+    from bayesbench.data.normalization import Between
     from bayesbench.models.priors import Prior
     from bayesbench.models.spec import Model
 
 _HOMES = {
+    "Between": "data.normalization",
     "Calibration": "api.calibration",
     "Comparison": "api.comparison",
     "Fallback": "data.failures",
@@ -45,6 +47,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "Between",
     "Calibration",
     "Comparison",
     "Fallback",

@@ -13,7 +13,8 @@ from bayesbench.base import options as names
 
 _STUDY_OPTIONS = (
     "score", "better", "method", "scenario", "replicate", "weights", "failures", "paired",
-    "shared_seeds", "within", "test_share", "units", "notes",
+    "shared_seeds", "within", "test_share", "units", "notes", "normalize", "cluster", "reduce",
+    "absent",
 )  # fmt: skip
 _RANKING_OPTIONS = ("methods", "target", "scale", "ties", "tolerance", "cost", "margin", "seed")
 
@@ -28,16 +29,27 @@ def _failure_policy(text: str) -> Any:
     return _number_or_text(text)
 
 
+def _normalization(text: str) -> Any:
+    kind, _, anchors = text.partition(":")
+    if kind == "between" and len(ends := _columns(anchors)) == 2:
+        return bb.Between(*map(_number_or_text, ends))
+    return text
+
+
 def _add_study_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", help="a CSV, TSV, JSON, Parquet or xlsx file, or a quoted glob")
     add = parser.add_argument_group("the study").add_argument
     switch = argparse.BooleanOptionalAction
     add("--score", required=True, metavar="COLUMN", help="the column of scores")
-    add("--better", required=True, choices=get_args(names.Better), help="which scores are better")
-    add("--method", default="method", metavar="COLUMN", help="names the method (default: method)")
+    add("--better", required=True, help="higher, lower, or a column that says which")
+    add("--method", type=_columns, default="method", metavar="A,B", help="(default: method)")
     add("--scenario", type=_columns, metavar="A,B", help="the columns that define a scenario")
     add("--replicate", type=_columns, metavar="A,B", help="the columns that name a replicate")
     add("--within", type=_columns, metavar="A,B", help="folds or refits inside a replicate")
+    add("--reduce", default="mean", help="of those: mean (the default), best, last or pass@K")
+    add("--cluster", metavar="COLUMN", help="groups of dependent replicates")
+    add("--normalize", type=_normalization, metavar="HOW", help="rank, minmax or between:LOW,HIGH")
+    add("--absent", choices=get_args(names.Absent), default="failed", help="what a missing row is")
     add("--weights", metavar="COLUMN", help="the scenarios' target weights (default: equal)")
     add(
         "--failures",
@@ -125,18 +137,33 @@ def _add_ranking_options(parser: argparse.ArgumentParser) -> None:
 def _add_rank(parser: argparse.ArgumentParser) -> None:
     _add_ranking_options(parser)
     tables = ["summary", "contrasts", "scenarios", "winner", "aggregates", "costs"]
+    tables += ["leaderboard", "average-ranks", "rank-tests", "improvement"]
     tables += [f"wins-by-{unit}" for unit in get_args(names.WinUnit)]
     parser.add_argument("--table", choices=tables, default="summary", help="(default: summary)")
+    parser.add_argument("--digits", type=int, help="decimals in the leaderboard")
+    parser.add_argument(
+        "--diagram", metavar="FILE", help="also save the critical-difference diagram"
+    )
     _add_format(parser)
     parser.set_defaults(run=_rank)
 
 
 def _rank(arguments: argparse.Namespace) -> str:
     ranking = _study(arguments).rank(**_pick(arguments, *_RANKING_OPTIONS))
+    if arguments.digits is not None and arguments.table != "leaderboard":
+        raise ValueError("--digits is for --table leaderboard.")
+    if arguments.diagram:
+        figure: Any = ranking.plot("critical_difference", level=arguments.level).figure
+        figure.savefig(arguments.diagram)
+    if arguments.table == "leaderboard":
+        return _show(ranking.table(**_pick(arguments, "digits", "level")), arguments.format)
+    if arguments.table == "rank-tests":
+        return _show(bb.Table(ranking.rank_tests()), arguments.format)
     if arguments.table == "summary":
         return _show(ranking, arguments.format, level=arguments.level)
     name, *unit = arguments.table.split("-by-")
-    return _show(bb.Table(getattr(ranking, name)(*unit, level=arguments.level)), arguments.format)
+    table = getattr(ranking, name.replace("-", "_"))(*unit, level=arguments.level)
+    return _show(bb.Table(table), arguments.format)
 
 
 def _add_report(parser: argparse.ArgumentParser) -> None:

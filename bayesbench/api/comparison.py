@@ -349,6 +349,7 @@ class Comparison(Plottable[Fit], Sampled):
         level: float = 0.95,
         replicate_cost: float | str | Mapping[Any, float] = 1.0,
         scenario_cost: float = 0.0,
+        part_cost: float | None = None,
     ) -> Plan:
         """Design a fresh study, with this one as its pilot.
 
@@ -372,6 +373,9 @@ class Comparison(Plottable[Fit], Sampled):
         replicate_cost, scenario_cost
             The cost of one replicate (a number, a mapping by scenario, or a column of run costs),
             and of setting up one scenario.
+        part_cost
+            The further cost of each part in ``within``, such as one sample from both models. The
+            plan then weighs more replicates against more parts of each.
 
         Returns
         -------
@@ -401,6 +405,7 @@ class Comparison(Plottable[Fit], Sampled):
             level=level,
             replicate_cost=replicate_cost,
             scenario_cost=scenario_cost,
+            part_cost=part_cost,
         )
         return Plan(plan(self._record, options))
 

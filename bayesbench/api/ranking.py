@@ -8,21 +8,24 @@ from typing import TYPE_CHECKING, Any, get_args
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bayesbench.analysis.ranking import diagnostics, questions, sensitivity, summary
+from bayesbench.analysis.ranking import average_ranks, diagnostics, questions, sensitivity, summary
 from bayesbench.analysis.ranking.fit import RankingFit
 from bayesbench.analysis.sensitivity.tipping import Groups
-from bayesbench.api.result import Plottable, Sampled, at_usual_levels
+from bayesbench.api.result import Plottable, Sampled, Table, at_usual_levels
 from bayesbench.api.sensitivity import Sensitivity
+from bayesbench.base import checks
 from bayesbench.base.arrays import Floats, Label
 from bayesbench.base.options import (
     Adjustment,
     AggregateName,
     Better,
     ContestUnit,
+    TableAcross,
     TiesName,
     WinUnit,
 )
 from bayesbench.data.columns import names
+from bayesbench.output.words.leaderboard import leaderboard
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -36,7 +39,7 @@ class Ranking(Plottable[RankingFit], Sampled):
 
     `Study.rank` makes one.
 
-    Plots: ranks, probabilities, contrasts, cost, profile.
+    Plots: ranks, probabilities, contrasts, cost, profile, critical_difference, aggregates.
     """
 
     @property
@@ -256,6 +259,83 @@ class Ranking(Plottable[RankingFit], Sampled):
         """
         return questions.win_differences(self._record, unit, against, ties, level)
 
+    def average_ranks(self, level: float = 0.95) -> pd.DataFrame:
+        """The mean over scenarios of each method's rank there, as leaderboards report it.
+
+        Classically a scenario's ranks are those of its means. The posterior allows for Monte Carlo
+        error in their order, so its first call fits every pair of methods.
+
+        Parameters
+        ----------
+        level
+            The level of the intervals, which are for the ranking's target.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by (``method``, ``approach``), best first, with ``estimate``, ``se``,
+            ``lower``, ``upper``.
+
+        Examples
+        --------
+        >>> import bayesbench as bb
+        >>> table = bb.example_study().rank(seed=1).average_ranks()
+        >>> float(table.xs("classical", level="approach")["estimate"].sum().round(6))
+        15.0
+        """
+        return average_ranks.average_ranks(self._record, checks.share("level", level))
+
+    def rank_tests(self) -> pd.DataFrame:
+        """Wilcoxon's signed-rank test on the scenario means of each pair, with Holm's adjustment.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by (``a``, ``b``), with the ``wins``, ``ties`` and ``losses`` of ``a`` over
+            scenarios, ``p_value`` and ``p_holm``. Friedman's test is in ``attrs["friedman"]``.
+            Scenarios count equally.
+        """
+        return average_ranks.rank_tests(self._record)
+
+    def improvement(self, *, against: Label | None = None, level: float = 0.95) -> pd.DataFrame:
+        """The probability that a run of ``a`` beats any one run of ``b`` in a random scenario.
+
+        Parameters
+        ----------
+        against
+            One method to compare all others with; by default every pair is given.
+        level
+            The level of the intervals, each of which holds alone.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by (``a``, ``b``), with ``estimate``, ``se``, ``lower``, ``upper``. Ties count
+            half.
+        """
+        return questions.improvement(self._record, against, level)
+
+    def table(
+        self, *, digits: int | None = None, across: TableAcross = "method", level: float = 0.95
+    ) -> Table:
+        """The table of a paper: each scenario's raw mean (SE), with the summary rows beneath.
+
+        Parameters
+        ----------
+        digits
+            Decimals; by default two digits of each scenario's typical SE.
+        across
+            Whether the methods or the scenarios are the columns.
+        level
+            The level of the tests that tell a scenario's best from the rest.
+
+        Returns
+        -------
+        Table
+            Of text cells. The best, and those not told apart from it, are marked.
+        """
+        return Table._of(leaderboard(self._record, digits, across, level))
+
     def diagnostics(self) -> pd.DataFrame:
         """Check whether one scenario, one run or the design's keys decide the winner.
 
@@ -279,7 +359,8 @@ class Ranking(Plottable[RankingFit], Sampled):
         """How the means, ranks and winner vary when whole rows are resampled.
 
         These rank limits describe stability. Near ties they are too narrow to be confidence
-        limits; those are in `summary`.
+        limits; those are in `summary`. ``mean_rank`` is the rank of a method's overall mean,
+        averaged over resamples. A leaderboard's rank, averaged over scenarios, is `average_ranks`.
 
         Parameters
         ----------
@@ -300,6 +381,7 @@ class Ranking(Plottable[RankingFit], Sampled):
         self,
         which: AggregateName | Sequence[AggregateName] = ("iqm", "median", "mean"),
         *,
+        optimum: float | None = None,
         resamples: int = 2000,
         level: float = 0.95,
     ) -> pd.DataFrame:
@@ -310,7 +392,10 @@ class Ranking(Plottable[RankingFit], Sampled):
         which
             ``"iqm"`` is the mean of the middle half of all runs, and ``"median"`` the median of the
             scenario means. All follow the scenario weights, and take the scores as they are,
-            whatever the ranking's scale.
+            whatever the ranking's scale. ``"optimality_gap"`` is the mean amount by which runs fall
+            short of ``optimum``.
+        optimum
+            By default 1; for raw scores that are better when lower, 0.
         resamples
             How many resamples to draw.
         level
@@ -321,7 +406,7 @@ class Ranking(Plottable[RankingFit], Sampled):
         pandas.DataFrame
             Indexed by (``method``, ``aggregate``), with ``estimate``, ``se``, ``lower``, ``upper``.
         """
-        return questions.aggregates(self._record, names(which), resamples, level)
+        return questions.aggregates(self._record, names(which), resamples, level, optimum)
 
     def profile(
         self, thresholds: ArrayLike | None = None, *, resamples: int = 2000, level: float = 0.95
@@ -422,8 +507,9 @@ class Ranking(Plottable[RankingFit], Sampled):
         executor
             A ``concurrent.futures`` executor for the refits.
         **axes
-            Any of ``score`` (pairs of column and direction), ``weights``, ``leave_out``
-            (scenarios), ``ties``, ``tolerance``, ``candidates`` (lists of methods) and
+            Any of ``score`` (pairs of column and direction), ``normalize``, ``weights``,
+            ``leave_out`` (scenarios),
+            ``ties``, ``tolerance``, ``candidates`` (lists of methods) and
             ``failures``. Each takes a list of values, a mapping from label to value, True for the
             usual values, or False to leave it out of the full sweep.
 

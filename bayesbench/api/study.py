@@ -4,20 +4,22 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any
+from typing import Any, cast, get_args
 
 import pandas as pd
 
 from bayesbench.analysis.failure_rates import failure_rates
+from bayesbench.analysis.own_means import mean_scores
 from bayesbench.analysis.ranking.fit import RankOptions, rank
-from bayesbench.analysis.ranking.ties import TIE_RULES
 from bayesbench.api.comparison import Comparison
 from bayesbench.api.ranking import Ranking
 from bayesbench.base import checks
 from bayesbench.base.arrays import Label
 from bayesbench.base.options import (
+    Absent,
     Better,
     FailuresBy,
+    NormalizationName,
     RankTarget,
     SamplerName,
     ScaleName,
@@ -28,12 +30,16 @@ from bayesbench.data import wide
 from bayesbench.data.columns import Columns, names
 from bayesbench.data.design import Design
 from bayesbench.data.failures import Failures, Fallback, failure_policy
+from bayesbench.data.labels import with_one_label
 from bayesbench.data.large import LargeTable
 from bayesbench.data.matching import match
+from bayesbench.data.normalization import RAW, Between
 from bayesbench.data.read import read_table
+from bayesbench.data.reductions import reduction
 from bayesbench.data.scenarios import Weights
 from bayesbench.data.sources import large_source
 from bayesbench.data.table import Scores, ScoreTable
+from bayesbench.data.ties import TIE_RULES
 from bayesbench.estimation.estimand import ESTIMANDS
 from bayesbench.estimation.fit import Fit
 from bayesbench.estimation.options import CompareOptions
@@ -51,11 +57,13 @@ class Study:
     data
         A pandas, Polars or Arrow table, an xarray object, or a path or glob of CSV, TSV,
         JSON, JSON Lines, Parquet or xlsx files, or a partitioned Parquet folder. Large Parquet
-        files stay on disk, and a Dask DataFrame is reduced on its cluster.
+        files stay on disk, and a Dask DataFrame is reduced on its cluster. In a path, ``{name}``
+        matches like ``*`` and becomes a column.
     score, method
-        The columns that hold the score and name the method.
+        The columns that hold the score and name the method. Several may define a method.
     better
         ``"higher"`` or ``"lower"``. There is no default: a guess could name the wrong winner.
+        With ``normalize``, it may be a column that says which in each scenario.
     scenario
         A column, or several factor columns. With ``None`` there is one scenario.
     replicate
@@ -74,7 +82,18 @@ class Study:
         Whether replicate r uses the same random numbers in every scenario. With ``None``,
         intervals allow for it unless there are 20 replicates or more and no sign of it.
     within
-        Columns nested inside a replicate, such as folds. They are averaged first.
+        Columns nested inside a replicate, such as folds. They are reduced first.
+    reduce
+        How: ``"mean"``, ``"best"``, ``"last"``, or ``"pass@k"`` with a number for k.
+    cluster
+        A column that groups dependent replicates, such as the questions on one passage. Each
+        replicate still counts once, and errors are cluster-robust.
+    normalize
+        For scenarios on different scales. ``"rank"`` ranks the analysed methods on each data set;
+        ``"minmax"`` scales their worst mean to 0 and their best to 1; `Between` takes two anchors.
+    absent
+        What a missing row is. With ``"not_run"`` it is no failure: means use all of a method's
+        runs, and errors allow for those that a pair shares.
     test_share
         The share held out, if replicates are overlapping train/test splits of one data set.
     units, notes
@@ -97,8 +116,8 @@ class Study:
         data: object,
         *,
         score: str,
-        better: Better,
-        method: str = "method",
+        better: Better | str,
+        method: Columns = "method",
         scenario: Columns = None,
         replicate: Columns = None,
         weights: Weights = None,
@@ -106,16 +125,26 @@ class Study:
         paired: bool = True,
         shared_seeds: bool | None = None,
         within: Columns = None,
+        reduce: str = "mean",
+        cluster: str | None = None,
+        normalize: NormalizationName | Between | None = None,
+        absent: Absent = "failed",
         test_share: float | None = None,
         units: str | None = None,
         notes: str | None = None,
     ) -> None:
+        by_column = isinstance(better, str) and better not in get_args(Better)
+        others = [x for x in names(replicate) if x != cluster]
         design = Design(
             score=score,
-            better=better,
-            method=method,
+            better="higher" if by_column else cast(Better, better),
+            direction=better if by_column else None,
+            method=", ".join(names(method)),
             scenario=names(scenario),
-            replicate=names(replicate),
+            replicate=(*names(cluster), *others),
+            cluster=cluster,
+            reduce=reduction(reduce),
+            absent=absent,
             within=names(within),
             failures=failure_policy(failures),
             paired=paired,
@@ -124,12 +153,18 @@ class Study:
             units=units,
             notes=notes,
         )
-        self._table: Scores
-        if source := large_source(data):
-            self._table = LargeTable.build(source, design, weights)
+        if not normalize:
+            design = design.normalized(RAW)
+        table: Scores
+        if len(names(method)) == 1 and (source := large_source(data)):
+            table = LargeTable.build(source, design, weights)
         else:
-            frame = read_table(data, design.keys, [score])
-            self._table = ScoreTable.build(frame, design, weights)
+            frame = read_table(data, [*design.keys[:-1], *names(method)], [score])
+            if len(names(method)) > 1:
+                frame = with_one_label(frame, names(method), design.method)
+            table = ScoreTable.build(frame, design, weights)
+        self._table = table.normalized(normalize) if normalize else table
+        _ = self._table.signs  # a wrong column of directions is reported now
 
     @classmethod
     def _of(cls, table: ScoreTable) -> "Study":
@@ -157,8 +192,9 @@ class Study:
         ----------
         data
             One table, in which every column but the keys is a method. Or a table for each method,
-            with a row per scenario and a column per replicate: a mapping from method to table or
-            path, or a glob or list of files that are named after the methods.
+            with a row per scenario and a column per replicate: a mapping from method to table,
+            array or path, or a glob or list of files that are named after the methods. An array
+            of one dimension holds a method's replicates.
         better, weights
             As in `Study`.
         methods
@@ -189,7 +225,7 @@ class Study:
             "replicate": names(replicate),
             "within": names(within),
         }
-        method = options.pop("method", "method")
+        method = ", ".join(names(options.pop("method", "method")))
         layout: dict[str, Any] = {"score": score, "better": better, "method": method}
         design = Design(**layout, **keys)
         if sources := wide.per_method_sources(data):
@@ -248,6 +284,30 @@ class Study:
         5
         """
         return failure_rates(self._table, self.methods if methods is None else methods, by, level)
+
+    def means(self, methods: Sequence[Label] | None = None, *, level: float = 0.95) -> pd.DataFrame:
+        """Each method's own mean score on all of its runs, such as one model's accuracy.
+
+        Parameters
+        ----------
+        methods
+            The methods; by default all.
+        level
+            The level of the intervals. Each holds alone; to compare methods, use `rank`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by (``method``, ``target``), with ``estimate``, ``se``, ``lower``, ``upper``,
+            ``interval``, and the ``scenarios`` and ``replicates`` that the method has.
+
+        Examples
+        --------
+        >>> covered = example_study(score="covered", better="higher")
+        >>> covered.means(["ols"]).loc[("ols", "fixed"), "interval"]
+        'Wilson'
+        """
+        return mean_scores(self._table, self.methods if methods is None else methods, level)
 
     def compare(
         self,

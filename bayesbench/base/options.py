@@ -17,7 +17,10 @@ TiesName = Literal["fractional", "separate", "among_best"]
 Adjustment = Literal["max_t", "bonferroni", "none"]
 ContestUnit = Literal["replicate", "run"]
 WinUnit = Literal[ContestUnit, "scenario"]
-AggregateName = Literal["iqm", "median", "mean"]
+AggregateName = Literal["iqm", "median", "mean", "optimality_gap"]
+Absent = Literal["failed", "not_run"]
+NormalizationName = Literal["rank", "minmax"]
+TableAcross = Literal["method", "scenario"]
 
 MeasureName = Literal[
     "bias",

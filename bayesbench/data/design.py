@@ -1,10 +1,14 @@
 """What the user declared about a study."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, get_args
 
 from bayesbench.base import checks
-from bayesbench.base.options import Better
+from bayesbench.base.checks import NotApplicableError
+from bayesbench.base.options import Absent, Better
 from bayesbench.data.failures import STOP, FailurePolicy
+from bayesbench.data.normalization import RAW, Normalization
+from bayesbench.data.reductions import AVERAGE, Reduction
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,11 @@ class Aim:
 
 @dataclass(frozen=True, kw_only=True)
 class Design:
-    """The arguments of `Study` other than the data and weights, checked."""
+    """The arguments of `Study` other than the data and weights, checked.
+
+    ``better`` describes the scores as they are analysed. If they are normalised, ``direction`` is
+    that of the raw ones, or the column that holds it. A ``cluster`` is one of the replicate's keys.
+    """
 
     score: str
     better: Better
@@ -40,6 +48,11 @@ class Design:
     units: str | None = None
     notes: str | None = None
     aim: Aim | None = None
+    normalize: Normalization = RAW
+    direction: str | None = None
+    cluster: str | None = None
+    reduce: Reduction = AVERAGE
+    absent: Absent = "failed"
 
     def __post_init__(self) -> None:
         checks.one_of("better", self.better, Better)
@@ -47,6 +60,19 @@ class Design:
         checks.one_of("shared_seeds", self.shared_seeds, [None, True, False])
         if self.test_share is not None:
             checks.share("test_share", self.test_share)
+        checks.one_of("absent", self.absent, Absent)
+        if self.reduce != AVERAGE and not self.within:
+            raise ValueError("reduce= acts on the parts of a replicate. Name them in within=.")
+        if self.cluster and (self.test_share or len(self.replicate) < 2):
+            raise ValueError(
+                "cluster= groups independent sets of replicates, so it needs replicate= to name "
+                "another column, and no test_share=."
+            )
+        if self.normalize.needs_pairs and not self.paired:
+            raise NotApplicableError(
+                "normalize='rank' ranks the methods on each data set, which an unpaired study does "
+                "not share. Use normalize='minmax', or Ranking.average_ranks()."
+            )
         if self.failures.other_methods and not self.paired:
             raise ValueError(
                 "A Fallback takes another method's score on the same data set, which an "
@@ -57,6 +83,23 @@ class Design:
                 f"Column {checks.listing(repeated)} is given two roles. Name it only once among "
                 "score, method, scenario, replicate and within."
             )
+
+    @property
+    def direction_column(self) -> str | None:
+        """The column that gives each scenario's direction, if they differ."""
+        return None if self.direction in get_args(Better) else self.direction
+
+    def normalized(self, normalize: Normalization) -> "Design":
+        """The same study with its scores on another scale."""
+        raw: Any = self.direction or self.better
+        if normalize.better:
+            return replace(self, normalize=normalize, better=normalize.better, direction=raw)
+        if self.direction_column:
+            raise NotApplicableError(
+                f"better must be 'higher' or 'lower', not {raw!r}. If that is a column, the "
+                "scenarios' scores cannot be averaged as they are: add normalize='rank'."
+            )
+        return replace(self, normalize=normalize, better=raw, direction=None)
 
     @property
     def keys(self) -> tuple[str, ...]:

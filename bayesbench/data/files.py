@@ -22,6 +22,8 @@ from bayesbench.data.text import CELLS, COMPRESSIONS, read_text, split_cells
 # Excel's lock files, and what macOS and Spark leave beside data.
 _NOT_DATA = ("~$", ".", "_SUCCESS", "_metadata", "_common_metadata")
 _NOT_SPACE = re.compile(r"\S")
+_PLACEHOLDER = re.compile(r"\{([^{}/\\]+)\}")
+_WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*?", "?": "[^/]"}
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -39,9 +41,33 @@ def find_files(pattern: str | os.PathLike[str]) -> list[Path]:
             )
         return parts
     # Path.glob cannot take an absolute pattern.
-    if matches := _data_files(list(map(Path, glob.glob(str(path), recursive=True)))):  # noqa: PTH207
+    found = glob.glob(_PLACEHOLDER.sub("*", str(path)), recursive=True)  # noqa: PTH207
+    if matches := [
+        x for x in _data_files(list(map(Path, found))) if _named_parts(x, path) is not None
+    ]:
         return matches
     raise ValueError(f"No file matches '{pattern}'. Check the path.")
+
+
+def _named_parts(path: Path, pattern: Path) -> dict[str, str] | None:
+    """What each ``{name}`` matches, or None if one name would have two values."""
+    names = _PLACEHOLDER.findall(text := pattern.as_posix())
+    if not names or pattern.is_file():
+        return {}
+    tokens = re.split(r"(\{[^{}/\\]+\}|\*\*/|[*?]|\[[^]]+\])", text)
+    regex, seen = "", list[str]()
+    for k, token in enumerate(tokens):
+        if not k % 2:
+            regex += re.escape(token)
+        elif not token.startswith("{"):
+            regex += _WILDCARDS.get(token, "[^/]")
+        elif token[1:-1] in seen:
+            regex += f"(?:\\{seen.index(token[1:-1]) + 1})"
+        else:
+            seen.append(token[1:-1])
+            regex += "([^/]+)"
+    found = re.fullmatch(regex, path.as_posix())
+    return found and dict(zip(seen, found.groups(), strict=True))
 
 
 def _is_scratch(path: Path) -> bool:
@@ -62,10 +88,17 @@ def is_parquet(path: Path) -> bool:
     return _READERS.get(_kind(path)) is _read_parquet
 
 
+def has_free_fields(path: Path) -> bool:
+    """Whether its kind has no header, so that files of one study may differ in their fields."""
+    return _READERS.get(_kind(path)) is _read_json
+
+
 def partition_labels(path: Path, root: str | os.PathLike[str]) -> dict[str, str]:
-    """The columns that a partitioned folder keeps in its paths, as ``name=label``."""
+    """The columns in a file's path: ``{name}`` in a glob, or ``name=label`` in a folder."""
     folder = Path(root).expanduser()
-    parts = path.relative_to(folder).parent.parts if folder.is_dir() else ()
+    if not folder.is_dir():
+        return _named_parts(path, folder) or {}
+    parts = path.relative_to(folder).parent.parts
     pairs = (part.split("=", 1) for part in parts if "=" in part)
     return {name: "" if label == _NULL_PARTITION else unquote(label) for name, label in pairs}
 

@@ -16,7 +16,9 @@ from bayesbench.data.design import Design
 from bayesbench.data.failures import STOP, FailedRows, policy_choices
 from bayesbench.data.levels import ZERO_ONE, Spread
 from bayesbench.data.moments import scenario_totals
+from bayesbench.data.reductions import AVERAGE
 from bayesbench.data.runs import Rows, Runs, Tally
+from bayesbench.data.stand_ins import completed, normalised
 from bayesbench.data.statistics import Centred, SquaredDistance
 from bayesbench.data.table import Scores
 
@@ -64,6 +66,7 @@ class _Matcher:
     columns: Sequence[int]
     fallback: int | None
     whole_table: bool
+    signs: Ints
 
     @classmethod
     def of(cls, table: Scores, methods: Sequence[Label]) -> "_Matcher":
@@ -74,12 +77,13 @@ class _Matcher:
             table.locate(methods),
             fallback,
             isinstance(table.chunks, InMemory),
+            table.signs,
         )
 
     def line_up(self, cells: Cells) -> _Lined:
         keys, scores = zip(*map(cells.of, self.columns), strict=True)
         unrelated = not self.design.paired and len(self.design.replicate) == 1
-        if self.whole_table and unrelated and len(keys) > 2:
+        if self.whole_table and unrelated and len(keys) > 2 and not self.design.normalize:
             keys = tuple(map(self._renumbered, keys))
         aligned = all(np.array_equal(own, keys[0]) for own in keys[1:])
         cell = keys[0] if aligned else np.sort(pd.unique(np.concatenate(keys)))
@@ -89,7 +93,8 @@ class _Matcher:
             "Check that the replicate column is not a row id, or analyse fewer methods at once.",
         )
         values = np.full((len(cell), len(keys)), np.nan, order="F")
-        expected = np.full(values.shape, self.design.paired, order="F")
+        owed = self.design.paired and self.design.absent == "failed"
+        expected = np.full(values.shape, owed, order="F")
         for k, (own, score) in enumerate(zip(keys, scores, strict=True)):
             rows = slice(None) if aligned else np.searchsorted(cell, own)
             values[rows, k], expected[rows, k] = score, True
@@ -140,16 +145,14 @@ class _Matcher:
     def _worst(self, least: Floats, largest: Floats) -> Floats:
         if aim := self.design.aim:
             return np.where(aim.value - least > largest - aim.value, least, largest)
-        return least if self.design.sign > 0 else largest
+        return np.where(self.signs > 0, least, largest)
 
     def by_replicate(self, lined: _Lined) -> Rows:
         cell, values = lined.cell, lined.values
-        if self.packing.parts > 1:
+        if self.packing.parts > 1 or self.design.reduce != AVERAGE:
+            signs = self.signs[self.packing.scenario(cell)]
             cell, unit = np.unique(cell // self.packing.parts, return_inverse=True)
-            totals, counts = (
-                scenario_totals(x, unit, len(cell)) for x in (values, ~np.isnan(values))
-            )
-            values = totals / np.where(counts > 0, counts, np.nan)
+            values = self.design.reduce(values, unit, signs)
         scenario, replicate = np.divmod(cell, self.packing.replicates)
         seed = replicate if self.whole_table else pd.factorize(replicate, sort=True)[0]
         rows = Rows(scenario, replicate, seed, values)
@@ -168,6 +171,15 @@ def match(table: Scores, methods: Sequence[Label], *, substitutes: bool = True) 
 
     Without ``substitutes``, no error recommends a policy that invents a score.
     """
+    design, wanted = table.design, [table.methods[j] for j in table.locate(methods)]
+    anchors = [x for x in design.normalize.methods if x not in wanted]
+    runs = _matched(table, [*wanted, *anchors], substitutes)
+    runs = normalised(runs, len(wanted)) if design.normalize else runs
+    runs = completed(runs) if design.absent == "not_run" else runs
+    return runs if table.statistic.per_replicate else _linearised(runs)
+
+
+def _matched(table: Scores, methods: Sequence[Label], substitutes: bool) -> Runs:
     matcher, size = _Matcher.of(table, methods), len(table.scenarios)
     labels = tuple(table.methods[j] for j in matcher.columns)
     lined = table.chunks.then(matcher.line_up)
@@ -176,7 +188,8 @@ def match(table: Scores, methods: Sequence[Label], *, substitutes: bool = True) 
     worst = survey.extremes
     resolved = lined.then(lambda piece: matcher.resolve(piece, worst))
     chunks: Chunks[Rows] = resolved.then(matcher.by_replicate).stored()
-    spreads = resolved.merged(_spreads) if table.parts > 1 else ()
+    averaged = table.parts > 1 and not table.design.reduce.picks_one
+    spreads = resolved.merged(_spreads) if averaged else ()
     counts = chunks.merged(
         lambda rows: scenario_totals(~np.isnan(rows.values), rows.scenario, size)
     )
@@ -193,7 +206,7 @@ def match(table: Scores, methods: Sequence[Label], *, substitutes: bool = True) 
     )
     runs = runs if table.design.failures.leaves_gaps else runs.scored()
     _require_squarable(runs)
-    return runs if table.statistic.per_replicate else _linearised(runs)
+    return runs
 
 
 def _spreads(lined: _Lined) -> Any:
@@ -215,7 +228,7 @@ def with_own_keys(runs: Runs, columns: Sequence[int]) -> Runs:
 
     Many unpaired methods share rows under other numbers, so they are matched again.
     """
-    if runs.design.paired or len(runs.methods) <= 2:
+    if runs.design.paired or len(runs.methods) <= 2 or runs.design.normalize:
         return runs.select(columns)
     own = match(runs.table, [runs.methods[j] for j in columns])
     return replace(own.only(runs.kept[own.kept]), scenarios=runs.scenarios)
@@ -266,7 +279,8 @@ def _require_remedy(
         absent = int(survey.tally.attempted.sum()) - present
         unpaired = (
             f" For {absent:,} of them there is no row at all; if the methods ran "
-            "on unrelated replicates, set paired=False."
+            "on unrelated replicates, set paired=False, and if some were simply not run, "
+            "absent='not_run'."
         )
         raise ValueError(
             f"Some scores are missing, NaN or infinite: {failure_counts(methods, survey.tally)}"

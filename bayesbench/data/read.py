@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesbench.base.checks import listing
 from bayesbench.data.columns import SOURCE, fold
-from bayesbench.data.files import find_files, partition_labels, read_file
+from bayesbench.data.files import find_files, has_free_fields, partition_labels, read_file
 from bayesbench.data.grid import Wanted
 from bayesbench.data.labels import lookalikes
 
@@ -26,7 +26,7 @@ def read_table(
             path: _from_memory(read_file(path, wanted)).assign(**partition_labels(path, data))
             for path in find_files(data)
         }
-        frame = _stack(frames, keys)
+        frame = _stack(frames, keys, values)
     else:
         frame = _from_memory(data)
     if frame.empty:
@@ -34,7 +34,9 @@ def read_table(
     return frame
 
 
-def _stack(frames: dict[Path, pd.DataFrame], keys: Collection[str]) -> pd.DataFrame:
+def _stack(
+    frames: dict[Path, pd.DataFrame], keys: Collection[str], values: Collection[str]
+) -> pd.DataFrame:
     """Join files that have the same columns, in any order and letter case."""
     (first_path, first), *others = frames.items()
     if not others:
@@ -44,12 +46,15 @@ def _stack(frames: dict[Path, pd.DataFrame], keys: Collection[str]) -> pd.DataFr
     for path, frame in others:
         if empty := [x for x, own in ((first_path, first), (path, frame)) if own.columns.empty]:
             raise ValueError(f"'{empty[0]}' is empty. Run that job again, or remove the file.")
-        if odd := set(map(fold, frame.columns)) ^ set(spelling):
+        odd = set(map(fold, frame.columns)) ^ set(map(fold, first.columns))
+        if has_free_fields(path):
+            odd &= set(map(fold, [*keys, *values]))
+        if odd:
             raise ValueError(
                 f"'{path}' and '{first_path}' have different columns: {listing(sorted(odd))}. "
                 "Narrow the glob, or give every file the same header."
             )
-        aligned[str(path)] = frame.rename(columns=lambda name: spelling[fold(name)])
+        aligned[str(path)] = frame.rename(columns=lambda name: spelling.get(fold(name), name))
     labels = [spelling[name] for name in spelling.keys() & map(fold, keys)]
     # Labels of different types are compared as they print: a 32-bit 0.1 is then a 64-bit one.
     mixed = {x: "str" for x in labels if len({str(own[x].dtype) for own in aligned.values()}) > 1}

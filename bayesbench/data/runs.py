@@ -57,6 +57,8 @@ class Runs:
     Summaries go through ``chunks``. What needs every row at once uses ``scenario``, ``replicate``
     and ``values``, which bring a large table's rows into memory. ``part_spreads`` describes each
     method's scores before their parts were averaged, and ``removed`` is what `centred` took off.
+    If the values are `bayesbench.data.stand_ins`, ``singles`` has the runs' own scores, and
+    ``bias`` any small-sample bias of the means.
     """
 
     table: Scores
@@ -68,6 +70,8 @@ class Runs:
     counts: Ints
     part_spreads: tuple[Spread, ...] = ()
     removed: Floats | float = 0.0
+    singles: "Runs | None" = None
+    bias: Floats | None = None
 
     @property
     def design(self) -> Design:
@@ -78,6 +82,22 @@ class Runs:
     def statistic(self) -> Statistic:
         """What the scenario means of the values are."""
         return self.table.statistic
+
+    @property
+    def as_run(self) -> "Runs":
+        """The runs' own scores; NaN where a method did not run."""
+        return replace(self.singles, scenarios=self.scenarios) if self.singles else self
+
+    @cached_property
+    def head_to_head(self) -> "Runs | None":
+        """The data sets on which all the methods ran, if every scenario has some."""
+        runs = self.as_run
+        if not (self.singles and self.design.paired):
+            return self if self.design.paired else None
+        met = ~np.isnan(runs.values).any(axis=1, keepdims=True)
+        return (
+            runs.with_values(np.where(met, runs.values, np.nan)) if runs.totals(met).all() else None
+        )
 
     @property
     def near_at_hand(self) -> bool:
@@ -246,6 +266,8 @@ class Runs:
             chunks=self.chunks.then(narrowed),
             counts=self.counts[:, chosen],
             part_spreads=self.part_spreads and tuple(self.part_spreads[j] for j in chosen),
+            singles=self.singles and self.singles.select(chosen),
+            bias=None if self.bias is None else self.bias[:, chosen],
         )
 
     def only(self, keep: Flags) -> "Runs":
@@ -261,7 +283,13 @@ class Runs:
 
         scenarios, chunks = self.scenarios.subset(keep), self.chunks.then(remaining)
         return replace(
-            self, scenarios=scenarios, kept=kept, chunks=chunks, counts=self.counts[keep]
+            self,
+            scenarios=scenarios,
+            kept=kept,
+            chunks=chunks,
+            counts=self.counts[keep],
+            singles=self.singles and self.as_run.only(keep),
+            bias=None if self.bias is None else self.bias[keep],
         )
 
     def scored(self) -> "Runs":

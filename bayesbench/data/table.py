@@ -11,6 +11,7 @@ import pandas as pd
 from bayesbench.base import limits
 from bayesbench.base.arrays import Floats, Ints, Label
 from bayesbench.base.caching import cached_property
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.options import Better
 from bayesbench.data.cells import Cells, Packing, RepeatedKeyError
 from bayesbench.data.chunks import Chunks, InMemory
@@ -18,6 +19,8 @@ from bayesbench.data.columns import column, names, numbers, row_name
 from bayesbench.data.design import Design
 from bayesbench.data.labels import describe, encode, locate
 from bayesbench.data.levels import Levels, Spread
+from bayesbench.data.normalization import RAW, normalization
+from bayesbench.data.reductions import AVERAGE
 from bayesbench.data.scenarios import Scenarios, Weights
 from bayesbench.data.statistics import MEAN, Statistic
 
@@ -87,6 +90,27 @@ class Scores(ABC):
         """The two values that all the methods' scores take, if there are only two."""
         return self.study_levels or Spread.of(self.chunks.then(lambda cells: cells.score)).levels
 
+    @cached_property
+    def signs(self) -> Ints:
+        """By scenario, the factor that turns a raw score into a gain."""
+        design = self.design
+        words = pd.Series([design.direction or design.better] * len(self.scenarios))
+        if design.direction_column:
+            words = self.attribute(design.direction_column).astype(str).str.strip().str.lower()
+        if (unknown := ~words.isin(["higher", "lower"])).any():
+            raise ValueError(
+                f"Column '{design.direction}' must say 'higher' or 'lower', not "
+                f"'{words[unknown].iloc[0]}'."
+            )
+        return np.where(words == "higher", 1, -1)
+
+    def normalized(self, given: object) -> Self:
+        """Apply the argument ``normalize=``."""
+        normalize = normalization(given, self.scenarios, self.methods)
+        if normalize and (self.design.aim or not self.statistic.per_replicate):
+            raise NotApplicableError("Only the scores of single runs can be normalised.")
+        return replace(self, design=self.design.normalized(normalize))
+
     def locate(self, methods: Iterable[Label]) -> list[int]:
         """Find methods by label."""
         return locate(methods, self.methods, "method")
@@ -98,8 +122,9 @@ class Scores(ABC):
         return [self.methods[j] for j in sorted(set(self.locate(methods)))]
 
     def needed_for(self, methods: Iterable[Label]) -> list[Label]:
-        """These methods, and the one that they fall back on."""
-        return self.distinct([*methods, *self.design.failures.other_methods])
+        """These methods, the one that they fall back on, and their anchors."""
+        design = self.design
+        return self.distinct([*methods, *design.failures.other_methods, *design.normalize.methods])
 
     def name(self, cell: int) -> str:
         """Identify a cell's replicate by the user's own keys."""
@@ -126,7 +151,8 @@ class Scores(ABC):
     def with_score(self, name: str, better: Better) -> Self:
         """Score the same runs by another column, under the same failure policy."""
         policy = self.design.failures.in_other_units()
-        table = self.redesigned(score=name, better=better, failures=policy, units=None, aim=None)
+        plain = {"units": None, "aim": None, "normalize": RAW, "direction": None, "reduce": AVERAGE}
+        table = self.redesigned(score=name, better=better, failures=policy, **plain)
         return replace(table, statistic=MEAN, study=None, study_levels=None)
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bayesbench.base.checks import listing
@@ -56,7 +57,10 @@ def _method_names(paths: Sequence[Path]) -> list[str]:
 def stack_tables(sources: Mapping[Any, object], design: Design) -> tuple[pd.DataFrame, Design]:
     """Stack one table per method, and name the keys that its layout implies."""
     frames = {
-        method: read_table(x, design.scenario or ["scenario"]) for method, x in sources.items()
+        method: _from_array(x, design)
+        if isinstance(x, np.ndarray | list | tuple)
+        else read_table(x, design.scenario or ["scenario"])
+        for method, x in sources.items()
     }
     if any(_has(frame, design.score) for frame in frames.values()):
         return _by_named_score(frames, design)
@@ -79,6 +83,19 @@ def stack_tables(sources: Mapping[Any, object], design: Design) -> tuple[pd.Data
         tables.append(long.assign(**{design.method: method}))
     design = replace(design, scenario=scenario, replicate=replicate)
     return pd.concat(tables, ignore_index=True), design
+
+
+def _from_array(scores: Any, design: Design) -> pd.DataFrame:
+    """Scenarios by replicates; or one dimension, of replicates unless only scenarios are named."""
+    array = np.asarray(scores, dtype=float)
+    if array.ndim == 2:
+        frame = pd.DataFrame(array, columns=range(1, array.shape[1] + 1))
+        frame.insert(0, (*design.scenario, "scenario")[0], range(1, len(array) + 1))
+        return frame
+    if array.ndim != 1:
+        raise ValueError(f"An array needs one or two dimensions, not the shape {array.shape}.")
+    keys = dict.fromkeys((*design.replicate, *design.scenario)[:1], range(1, len(array) + 1))
+    return pd.DataFrame({**keys, design.score: array})
 
 
 def _has(frame: pd.DataFrame, name: str) -> bool:

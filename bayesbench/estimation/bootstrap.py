@@ -112,7 +112,7 @@ def _sources(contrast: Contrast, runs: Runs) -> list[_Source]:
     else:
         gaps = _Statistic.of(runs, values, runs.means, scale)
     statistics = {FIXED: gaps}
-    if contrast.has_wins:
+    if contrast.has_pairs:
         credits, rates = win_credit(contrast.design.sign, runs.rows), contrast.wins.moments.mean
         statistics[WIN_RATE] = _Statistic.of(runs, credits, rates[:, None], DIFFERENCE)
     return [_Source.of(runs, statistics)]

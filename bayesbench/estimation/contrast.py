@@ -18,6 +18,7 @@ from bayesbench.data.summaries import SummaryTable
 from bayesbench.data.table import Scores
 from bayesbench.estimation.estimand import ESTIMANDS, Estimand
 from bayesbench.estimation.estimate import Estimate, own_series
+from bayesbench.estimation.improvement import Placements
 from bayesbench.estimation.outcome import (
     Continuous,
     Outcome,
@@ -39,13 +40,15 @@ class Contrast(Estimate):
     """The estimate of ``a`` less ``b``, on the working scale.
 
     ``series`` holds the paired differences or, in an unpaired study, each method's own scores.
-    ``runs`` is absent if only summaries were given.
+    ``runs`` is absent if only summaries were given. A result that was saved with no draws of a win
+    rate never ``counts_wins``.
     """
 
     a: Label
     b: Label
     table: Scores | SummaryTable
     runs: Runs | None
+    counts_wins: bool = True
 
     @classmethod
     def of(cls, runs: Runs, scale: Scale = DIFFERENCE) -> "Contrast":
@@ -97,9 +100,16 @@ class Contrast(Estimate):
 
     @property
     def has_wins(self) -> bool:
-        """Whether one method can beat the other on a single data set."""
-        per_data_set = self.design.paired and self.statistic.per_replicate and not self.design.aim
-        return bool(self.runs) and per_data_set and self.replicated
+        """Whether one method can beat the other on a single run."""
+        if not (self.runs and self.counts_wins and self.replicated):
+            return False
+        meet = self.runs.head_to_head if self.design.paired else self.runs.near_at_hand
+        return bool(meet) and self.statistic.per_replicate and not self.design.aim
+
+    @property
+    def has_pairs(self) -> bool:
+        """Whether each row is the two methods' own scores on one data set."""
+        return self.has_wins and self.design.paired and not (self.runs and self.runs.singles)
 
     @property
     def estimands(self) -> list[Estimand]:
@@ -118,17 +128,28 @@ class Contrast(Estimate):
 
     @cached_property
     def wins(self) -> Estimate:
-        """How often ``a`` wins."""
+        """How often ``a`` wins: on the same data set or, if unpaired, against any run of ``b``."""
         assert self.runs
-        credits = self.runs.centred.mapped(partial(win_credit, self.design.sign))
+        if not (met := self.runs.head_to_head):
+            return self._placements.estimate()
+        credits = met.centred.mapped(partial(win_credit, self.design.sign))
         wins = Estimate.of_wins(credits, credits.ever(lambda x: x == 0.5))
         return replace(wins, series=(replace(wins.series[0], seeds=self.seeds),))
+
+    @cached_property
+    def _placements(self) -> Placements:
+        assert self.runs
+        return Placements.of(self.runs.as_run)
 
     @cached_property
     def win_counts(self) -> PairedCounts:
         """How often ``a`` scored higher, and lower, at the effective number of replicates."""
         assert self.runs
-        sides, pairs = _sides(self.runs.centred, _signs), self.wins.moments.count
+        pairs, net = self.wins.moments.count, self.design.sign * (2 * self.wins.moments.mean - 1)
+        if met := self.runs.head_to_head:
+            sides = _sides(met.centred, _signs)
+        else:
+            sides = np.maximum(1 - self._placements.tied + np.array([net, -net]), 0) / 2
         can_tie = self.outcome.binary or bool((sides.sum(axis=0) < 1 - 1e-12).any())
         return PairedCounts(sides[0] * pairs, sides[1] * pairs, pairs, can_tie, ZERO_ONE)
 

@@ -89,6 +89,11 @@ def as_found(table: Scores) -> Dependence:
     return found
 
 
+def saved_before_0_4(table: Scores) -> bool:
+    """Whether it belongs to a result whose figures follow that time's rules."""
+    return as_found(table).seeds is Seeds.BY_TEST
+
+
 def _may_group(table: Scores) -> bool:
     """Overlapping splits have a correction of their own."""
     return len(table.design.replicate) > 1 and table.design.test_share is None
@@ -137,7 +142,9 @@ def _typical(found: Inflations, methods: int) -> list[float]:
 
 
 def _groupings(table: Scores, series: Deviations, methods: int) -> tuple[str, ...]:
-    """The replicate columns that show an effect, the largest first."""
+    """The declared cluster, or else the replicate columns that show an effect, largest first."""
+    if table.design.cluster:
+        return (table.design.cluster,)
     effects = {}
     for name in table.design.replicate if _may_group(table) else ():
         found = series.within_groups(groups_of(table, name))

@@ -8,7 +8,7 @@ from bayesbench.classical import means
 from bayesbench.classical.interval import StudentT
 from bayesbench.data.scenarios import Scenarios
 
-RANDOM_SAMPLE = "It assumes that they are a random sample, which a factorial grid is not."
+RANDOM_SAMPLE = "It assumes that they are a random sample, which a chosen set is not."
 
 
 @dataclass(frozen=True)
@@ -88,8 +88,8 @@ NEW_SCENARIO = Estimand(
 )
 WIN_RATE = Estimand(
     "win_rate",
-    meaning="The chance that {a} wins on one data set; a tie counts half. Monte Carlo error only.",
-    subject="The chance that {a} wins on one data set, ties counting half,",
+    meaning="The chance that {win}; a tie counts half. Monte Carlo error only.",
+    subject="The chance that {win}, ties counting half,",
     of_wins=True,
     sense="by its share of wins",
 )

@@ -87,7 +87,7 @@ class CompareOptions:
                 "Every scenario has one outcome, and the same one, so a prior has no spread to "
                 "act on. Leave the priors out."
             )
-        if likelihood.of_replicates and not (contrast.has_wins and contrast.scale.linear):
+        if likelihood.of_replicates and not (contrast.has_pairs and contrast.scale.linear):
             raise NotApplicableError(
                 f"likelihood='{likelihood.name}' models paired differences, so it needs a paired "
                 "study with replicates and scale='difference'. Use likelihood='auto'."

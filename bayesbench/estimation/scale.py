@@ -114,7 +114,7 @@ class Scale:
 
     def bias(self, runs: Runs) -> Floats:
         """The small-sample bias of each linked mean, by scenario and method."""
-        return np.zeros(runs.counts.shape)
+        return np.zeros(runs.counts.shape) if runs.bias is None else runs.bias
 
     def hidden_variance(self, runs: Runs, columns: Sequence[int]) -> Floats:
         """The variance per replicate that the linearised scores of these columns do not show."""

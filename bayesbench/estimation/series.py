@@ -78,6 +78,9 @@ class ReplicateSeries:
         sums = values.merged(lambda x: Sums.of(x.value, x.magnitude, x.scenario, size))
         sums = replace(sums, magnitude=sums.magnitude + sums.count * np.abs(runs.removed) * _GRAIN)
         moments, magnitude = sums.moments(), float((sums.magnitude / sums.count).max())
+        # A method that ran on only some replicates has fewer degrees of freedom than rows.
+        most_df = np.maximum(runs.singles.counts.min(axis=1) - 1, 1) if runs.singles else np.inf
+        moments = replace(moments, df=np.minimum(moments.df, most_df))
         if dependence.columns:
             (by_group, residuals), *crossed = (
                 _by_group(

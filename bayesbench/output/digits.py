@@ -71,9 +71,16 @@ def precisions(table: pd.DataFrame, groups: Iterable[object] | None = None) -> l
     for row, key in enumerate(keys):
         members.setdefault(key, []).append(row)
     chosen = {
-        k: Precision.of(errors[rows].ravel(), measured[rows].ravel()) for k, rows in members.items()
+        k: Precision.of(_typical(errors[rows].ravel()), measured[rows].ravel())
+        for k, rows in members.items()
     }
     return [chosen[key] for key in keys]
+
+
+def _typical(errors: Iterable[float]) -> list[float]:
+    """The lower median, if any error is positive. One steady method must not lengthen all."""
+    positive = sorted(x for x in errors if 0 < x < math.inf)
+    return positive[(len(positive) - 1) // 2 :]
 
 
 def as_text(

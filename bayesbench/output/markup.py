@@ -36,8 +36,19 @@ def _one_line(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
-def _aligned(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
-    rows = [[escape(cell) for cell in row] for row in (table.header, *table.rows)]
+def _escaped(table: Table, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+    """The header and the rows. ``bold`` is a template for the cells that stand out."""
+
+    def cell(text: str, column: int) -> str:
+        marked = column and table.bold_mark and text.endswith(table.bold_mark)
+        return bold % escape(text) if marked else escape(text)
+
+    rows = ([cell(text, k) for k, text in enumerate(row)] for row in table.rows)
+    return [list(map(escape, table.header)), *rows]
+
+
+def _aligned(table: Table, escape: Callable[[str], str], bold: str = "%s") -> list[list[str]]:
+    rows = _escaped(table, escape, bold)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     layout = list(zip(widths, table.numeric, strict=True))
     return [
@@ -98,7 +109,7 @@ def _markdown(block: Block) -> str:
         case Terms(items):
             return "\n".join(f"- **{escape(name)}**: {escape(text)}" for name, text in items)
         case Table():
-            header, *rows = _aligned(block, escape)
+            header, *rows = _aligned(block, escape, "**%s**")
             dashes = ["-" * max(len(name) - 1, 2) for name in header]
             rule = [
                 x + ":" if right else ":" + x
@@ -143,12 +154,19 @@ def _size(table: Table) -> str:
 
 def _by_page(table: Table) -> list[Table]:
     """A tabular cannot break across pages, and longtable would be one more package."""
-    starts = range(0, max(len(table.rows), 1), _LATEX_ROWS)
-    return [replace(table, rows=table.rows[k : k + _LATEX_ROWS]) for k in starts]
+    starts = range(0, max(len(table.rows) - table.summary_rows, 1), _LATEX_ROWS)
+    full = [
+        replace(table, rows=table.rows[k : k + _LATEX_ROWS], summary_rows=0) for k in starts[:-1]
+    ]
+    return [*full, replace(table, rows=table.rows[starts[-1] :])]
 
 
 def _tabular(table: Table) -> str:
-    header, *rows = [" & ".join(row) + r" \\" for row in _aligned(table, _escape_latex)]
+    header, *rows = [
+        " & ".join(row) + r" \\" for row in _aligned(table, _escape_latex, r"\textbf{%s}")
+    ]
+    if table.summary_rows:
+        rows.insert(-table.summary_rows, r"\midrule")
     columns = "".join("r" if right else "l" for right in table.numeric)
     opening = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule"]
     return "\n".join([*opening, *rows, r"\bottomrule", r"\end{tabular}"])
@@ -182,7 +200,7 @@ def to_latex_float(
 
 def _cells(tag: str, row: Sequence[str], numeric: Sequence[bool]) -> str:
     cells = (
-        f'<{tag} style="text-align:{"right" if right else "left"}">{html.escape(cell)}</{tag}>'
+        f'<{tag} style="text-align:{"right" if right else "left"}">{cell}</{tag}>'
         for cell, right in zip(row, numeric, strict=True)
     )
     return f"<tr>{''.join(cells)}</tr>"
@@ -202,7 +220,8 @@ def _html(block: Block) -> str:
                 f"<li><strong>{escape(name)}</strong>: {escape(x)}</li>" for name, x in items
             )
             return f'<ul class="terms">{"".join(entries)}</ul>'
-        case Table(header, rows, numeric):
+        case Table(numeric=numeric):
+            header, *rows = _escaped(block, escape, "<strong>%s</strong>")
             body = "".join(_cells("td", row, numeric) for row in rows)
             head = _cells("th", header, numeric)
             table = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"

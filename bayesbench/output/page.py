@@ -33,11 +33,16 @@ class Terms:
 
 @dataclass(frozen=True)
 class Table:
-    """Formatted cells; ``numeric`` marks the columns that are aligned right."""
+    """Formatted cells; ``numeric`` marks the columns that are aligned right.
+
+    Figures that end in ``bold_mark`` are bold, and a rule sets off the last ``summary_rows``.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     numeric: Sequence[bool]
+    bold_mark: str | None = None
+    summary_rows: int = 0
 
     @classmethod
     def of(cls, cells: pd.DataFrame, most: int | None = None) -> "Table":

@@ -14,7 +14,7 @@ from bayesbench.analysis.sensitivity.sweep import SweepRecord
 from bayesbench.analysis.table import TableRecord
 from bayesbench.estimation.fit import Fit
 from bayesbench.estimation.record import THIS_RELEASE, Record, recorded
-from bayesbench.output.page import Block, Page, Paragraph, Table
+from bayesbench.output.page import Block, Page, Paragraph, Table, Terms
 from bayesbench.output.words import (
     calibration,
     comparison,
@@ -24,6 +24,7 @@ from bayesbench.output.words import (
     sensitivity,
     table,
 )
+from bayesbench.output.words.nouns import Nouns
 
 
 @dataclass(frozen=True)
@@ -38,17 +39,26 @@ class Views:
         Its module in ``output.plots``, which is imported with Matplotlib on first use.
     computes
         Whether showing it computes figures, rather than only laying out tables that it holds.
+    nouns
+        Gives the function that puts its sentences in the user's own nouns.
     """
 
     page: Callable[..., Iterable[Block]]
     methods: Callable[..., Iterable[str]]
     plots: str | None
     computes: bool
+    nouns: Callable[[Any], Callable[[str], str]] = lambda record: str
+
+
+def _nouns_of_fit(fit: Fit) -> Callable[[str], str]:
+    return Nouns.of(fit.contrast.runs.table) if fit.contrast.runs else str
 
 
 VIEWS: dict[type[Record], Views] = {
-    Fit: Views(comparison.page, comparison.methods, "comparison", computes=True),
-    RankingFit: Views(ranking.page, ranking.methods, "ranking", computes=True),
+    Fit: Views(comparison.page, comparison.methods, "comparison", True, _nouns_of_fit),
+    RankingFit: Views(
+        ranking.page, ranking.methods, "ranking", True, lambda x: Nouns.of(x.runs.table)
+    ),
     PerformanceRecord: Views(performance.page, performance.methods, "performance", computes=True),
     CalibrationRecord: Views(calibration.page, calibration.methods, "calibration", computes=True),
     SweepRecord: Views(sensitivity.page, sensitivity.methods, "sensitivity", computes=False),
@@ -64,9 +74,21 @@ def page(record: Record, **options: Any) -> Page:
     @functools.wraps(views.page)
     def blocks(record: Record, **options: Any) -> Page:
         notes = [Paragraph(text, note=True) for text in _provenance(record)]
-        return [*views.page(record, **options), *notes]
+        return [
+            *map(functools.partial(_reworded, views.nouns(record)), views.page(record, **options)),
+            *notes,
+        ]
 
     return recorded("page")(blocks)(record, **options)
+
+
+def _reworded(nouns: Callable[[str], str], block: Block) -> Block:
+    match block:
+        case Paragraph(text, note):
+            return Paragraph(nouns(text), note)
+        case Terms(items):
+            return Terms([(name, nouns(text)) for name, text in items])
+    return block
 
 
 def main_table(blocks: Page) -> tuple[Table, list[str]]:
@@ -86,7 +108,8 @@ def methods_paragraph(record: Record, **options: Any) -> str:
     @functools.wraps(views.methods)
     def text(record: Record, **options: Any) -> str:
         software = f"Software: {record.figures.software}."
-        return " ".join([*views.methods(record, **options), software, *_provenance(record)])
+        sentences = map(views.nouns(record), views.methods(record, **options))
+        return " ".join([*sentences, software, *_provenance(record)])
 
     return recorded("methods_paragraph")(text)(record, **options)
 

@@ -9,8 +9,8 @@ import pytest
 
 import bayesbench as bb
 from bayesbench.analysis.performance.measures import MEASURES
-from bayesbench.analysis.ranking.ties import TIE_RULES
 from bayesbench.base import options
+from bayesbench.data.ties import TIE_RULES
 from bayesbench.estimation.scale import SCALES
 from bayesbench.models.likelihoods import LIKELIHOODS
 

@@ -18,7 +18,7 @@ from scipy import stats
 import bayesbench as bb
 from bayesbench.analysis.comparison.summary import classical_row
 from bayesbench.estimation.estimand import ESTIMANDS, FIXED
-from tests.benchmarks import dependence, performance, posterior_rows
+from tests.benchmarks import dependence, leaderboards, performance, posterior_rows
 from tests.benchmarks.worlds import pools
 from tests.support import fit_differences, long_table, normal_differences, study_from
 
@@ -300,12 +300,14 @@ CASES = {
     **posterior_rows.CASES,
     **dependence.CASES,
     **performance.CASES,
+    **leaderboards.CASES,
 }
 SLOW = (
     "ranking",
     "plan",
     "cutoff",
     "averaged",
+    "leaderboard",
     "notes",
     "priors",
     "factor",

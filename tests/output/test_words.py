@@ -130,7 +130,7 @@ def test_labels_are_never_rounded_and_levels_are_shown():
     assert "0.0004,0.0004,A" in result.to_csv(rounded=True)
     assert "0.0004" in str(bb.Table(result.summary()))
     assert "90% Monte Carlo limits" in result.to_markdown(level=0.9)
-    assert f"{result.summary('bias', level=0.9)['upper'][0]:.3f})" in result.to_markdown(level=0.9)
+    assert f"{result.summary('bias', level=0.9)['upper'][0]:.2f})" in result.to_markdown(level=0.9)
 
 
 def test_what_a_result_hands_out_is_a_copy():

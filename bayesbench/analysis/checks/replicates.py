@@ -258,3 +258,12 @@ class ReplicateChecks:
         )
         statistic = "correlation of the two methods' scores"
         yield Check.of("pairing", statistic, correlation, flagged, changes, finding)
+
+
+def on_single_runs(contrast: Contrast, rule: Rule) -> ReplicateChecks | None:
+    """The checks need the runs' own scores, on the data sets that both methods have."""
+    runs = contrast.runs
+    if runs and runs.singles:
+        runs = runs.head_to_head if runs.design.paired else runs.as_run
+        contrast = Contrast.of(runs, contrast.scale) if runs else contrast
+    return ReplicateChecks(contrast, runs, rule) if runs else None

@@ -15,7 +15,7 @@ from bayesbench.analysis.checks.check import (
     overturns,
     shown,
 )
-from bayesbench.analysis.checks.replicates import ReplicateChecks
+from bayesbench.analysis.checks.replicates import on_single_runs
 from bayesbench.analysis.comparison.model_checks import model_checks
 from bayesbench.estimation import tables
 from bayesbench.estimation.contrast import Contrast
@@ -43,8 +43,8 @@ def _data_checks(fit: Fit) -> Iterator[Check]:
     contrast, rule = fit.contrast, fit.rule()
     if contrast.runs and not contrast.runs.near_at_hand:
         yield not_in_memory(contrast.runs)
-    elif contrast.runs:
-        yield from ReplicateChecks(contrast, contrast.runs, rule).checks()
+    elif contrast.runs and (own := on_single_runs(contrast, rule)):
+        yield from own.checks()
     # With fewer than four scenarios, the others cannot show that one is unusual.
     if len(contrast.scenarios) >= 4 and not contrast.homogeneous:
         yield _influential_scenario(contrast, rule)

@@ -15,6 +15,7 @@ from bayesbench.data.labels import describe
 from bayesbench.data.read import read_table
 from bayesbench.estimation import tables
 from bayesbench.estimation.contrast import Contrast
+from bayesbench.estimation.dependence import saved_before_0_4
 from bayesbench.estimation.estimand import NEW_SCENARIO, POPULATION, Estimand
 from bayesbench.estimation.factors import Factors
 from bayesbench.estimation.fit import Fit
@@ -70,7 +71,12 @@ class _Regression:
     @cached_property
     def _error(self) -> Floats:
         error = self.contrast.own_errors
-        if self.contrast.outcome.binary and self.contrast.replicated:
+        runs = self.contrast.runs
+        if (
+            self.contrast.outcome.binary
+            and self.contrast.replicated
+            and not (runs and saved_before_0_4(runs.table))
+        ):
             # A rate's own variance follows its luck, so weights take what the factors predict.
             count, matrix = self.contrast.moments.count, self.factors.design.matrix
             predicted = matrix @ np.linalg.lstsq(matrix, error * count)[0]

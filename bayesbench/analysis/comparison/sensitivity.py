@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesbench.analysis.checks.scales import unlike_scales
 from bayesbench.analysis.comparison.summary import classical_row, posterior_row
 from bayesbench.analysis.sensitivity.choices import (
     MOST_LEFT_OUT,
     failure_policies,
     kept_without,
     mapping_of,
+    normalization_label,
+    normalizations,
     policy_label,
     reweighted,
     reweightings,
@@ -120,7 +123,7 @@ def _leave_out(fit: Fit) -> Mapping[str, Any]:
 
 def _replicates(fit: Fit) -> Mapping[str, Any]:
     runs = fit.contrast.runs
-    if not fit.contrast.statistic.per_replicate:
+    if not fit.contrast.statistic.per_replicate or (runs and runs.singles):
         raise NotApplicableError("this measure is not a mean of replicates")
     if runs is None or not (_influence(fit.contrast, runs) > 0).any():
         raise NotApplicableError("no scenario has three or more replicates that vary")
@@ -145,7 +148,7 @@ def _influence(contrast: Contrast, runs: Runs) -> Floats:
 
 def _without_influential(contrast: Contrast, count: int) -> Contrast:
     runs = contrast.runs
-    if runs is None or not runs.statistic.per_replicate:
+    if runs is None or runs.singles or not runs.statistic.per_replicate:
         raise ValueError("Replicates can be left out only where the score is a mean of them.")
     for _ in range(count):
         contrast.scale.linearised(runs)  # refuses a mean that has left the scale's domain
@@ -163,6 +166,8 @@ def _cell(influence: Floats, whole_row: bool) -> Flags:
 
 
 def _scale(fit: Fit) -> Mapping[str, Any]:
+    if fit.contrast.design.normalize:
+        raise NotApplicableError("the scores are already normalised")
     if fit.contrast.design.aim:
         raise NotApplicableError("a ratio says nothing of the distance from a target")
     runs, others = fit.contrast.runs, [x for x in SCALES.values() if x != fit.contrast.scale]
@@ -172,6 +177,13 @@ def _scale(fit: Fit) -> Mapping[str, Any]:
     raise NotApplicableError(
         f"a {words.contrast} needs each method's mean score to be {words.domain}"
     )
+
+
+def _normalize(fit: Fit) -> Mapping[str, Any]:
+    runs, scale = fit.contrast.runs, fit.contrast.scale
+    if runs and not (runs.design.normalize or unlike_scales(runs, scale)):
+        raise NotApplicableError("the scenarios are on one scale; name normalize='rank' to try it")
+    return normalizations(runs, scale)
 
 
 def _margin(fit: Fit) -> Mapping[str, Any]:
@@ -188,6 +200,7 @@ AXES = {
     "replicates": Axis(_replicates, False, _replicates_label),
     "failures": Axis(lambda fit: failure_policies(fit.contrast.runs), True, policy_label),
     "scale": Axis(_scale, True),
+    "normalize": Axis(_normalize, True, normalization_label),
     "margin": Axis(_margin, True),
 }
 
@@ -223,17 +236,22 @@ class _Refit:
         if changes.keys() - {"margin"}:
             fit = Fit.of(self._contrast(changes, options), options)
         answers = self._answers(replace(fit, options=options))
-        if options.scale != self.fit.options.scale and self.fit.options.margin is not None:
+        if self._other_units(changes) and self.fit.options.margin is not None:
             # The margin is in the old scale's units, so both verdicts are taken without one.
             plain = self._answers(replace(self.fit, options=replace(self.fit.options, margin=None)))
             for key in answers.keys() & plain.keys():
                 answers[key]["comparable_with"] = plain[key]["conclusions"]
         return answers
 
+    def _other_units(self, changes: dict[str, Any]) -> bool:
+        scale = self.fit.options.scale.name
+        return "normalize" in changes or changes.get("scale", scale) != scale
+
     def _options(self, changes: dict[str, Any]) -> CompareOptions:
         # The fast sampler fits the same model as NUTS, and factors do not enter these rows.
         options = replace(self.fit.options, sampler="auto", factors=None, target=None)
-        if (scale := scale_named(changes.get("scale", options.scale.name))) != options.scale:
+        scale = scale_named(changes.get("scale", options.scale.name))
+        if self._other_units(changes):
             # Priors and the margin are in the old scale's units, and 0/1 outcomes are its too.
             likelihood = options.model.likelihood if options.likelihood().of_replicates else "auto"
             model = Model(options.model.effects, likelihood)
@@ -245,12 +263,16 @@ class _Refit:
     def _contrast(self, changes: dict[str, Any], options: CompareOptions) -> Contrast:
         contrast = self.fit.contrast
         other_likelihood = options.model.likelihood != self.fit.options.model.likelihood
-        if changes.keys() & {"failures", "scale"} or (other_likelihood and contrast.runs):
+        if changes.keys() & {"failures", "scale", "normalize"} or (
+            other_likelihood and contrast.runs
+        ):
             if (runs := contrast.runs) is None:
                 raise ValueError("Summaries have no failures and only one scale.")
             if "failures" in changes:
                 policy = failure_policy(changes["failures"])
                 runs = match(runs.table.redesigned(failures=policy), runs.methods)
+            if "normalize" in changes:
+                runs = match(runs.table.normalized(changes["normalize"]), runs.methods)
             contrast = options.contrast(runs)
         if "weights" in changes:
             if not contrast.replicated:

@@ -63,6 +63,10 @@ class Measure:
     needs_other_runs: bool = False
     presumes: tuple[str, ...] = ()
 
+    def __reduce__(self) -> tuple[Callable[[str], "Measure"], tuple[str]]:
+        """By name, since its functions cannot be pickled."""
+        return measure_named, (next(name for name, x in MEASURES.items() if x is self),)
+
     @property
     def is_rate(self) -> bool:
         """Whether it is a proportion, which tables show in percent."""

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from bayesbench.analysis.planning.goal import Goal
 from bayesbench.analysis.planning.options import PlanOptions
+from bayesbench.analysis.planning.parts import with_parts
 from bayesbench.analysis.planning.pilot import (
     Layout,
     MeansPilot,
@@ -24,6 +25,7 @@ from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.dependence import Seeds
 from bayesbench.estimation.estimand import POPULATION, Estimand
 from bayesbench.estimation.fit import Fit
+from bayesbench.estimation.series import ReplicateSeries
 
 
 def plan(fit: Fit, options: PlanOptions) -> PlanRecord:
@@ -41,8 +43,27 @@ def plan(fit: Fit, options: PlanOptions) -> PlanRecord:
         now = fit.procedure(estimand)(options.level)
         halved = float(f"{scale.size((now.upper - now.lower) / 4):.2g}")
         options = replace(options, half_width=halved or None)
-    pilot = _pilot(contrast, estimand, np.random.default_rng([fit.options.seed, 6]))
     costs = _replicate_costs(contrast, options.replicate_cost)
+    if options.part_cost is None:
+        return _sized(fit, estimand, options, _pilot(contrast, estimand, _rng(fit)), costs)
+    if estimand.of_wins or estimand.generalises:
+        raise ValueError("part_cost= plans for target='fixed'.")
+
+    def plan_of(series: tuple[ReplicateSeries, ...], parts_cost: float) -> PlanRecord:
+        pilot = MeansPilot(series, contrast.weights, contrast.design.test_share, Noise(_rng(fit)))
+        return _sized(fit, estimand, options, pilot, costs + parts_cost)
+
+    return with_parts(contrast, float(costs.mean()), options.part_cost, plan_of)
+
+
+def _rng(fit: Fit) -> Generator:
+    return np.random.default_rng([fit.options.seed, 6])
+
+
+def _sized(
+    fit: Fit, estimand: Estimand, options: PlanOptions, pilot: Pilot, costs: Floats
+) -> PlanRecord:
+    contrast, scale = fit.contrast, fit.scale(estimand)
     goal = _goal(fit, estimand, options, _as_analysed(pilot, contrast, estimand))
     planner = Planner(goal, options.has_goal, options.budget, costs, options.scenario_cost, scale)
     if estimand.generalises:
@@ -86,7 +107,8 @@ def _goal(fit: Fit, estimand: Estimand, options: PlanOptions, pilot: Pilot) -> G
 def _pilot(contrast: Contrast, estimand: Estimand, rng: Generator) -> Pilot:
     share, weights = contrast.design.test_share, estimand.weights(contrast.scenarios)
     estimate = contrast.estimate_of(estimand)
-    if contrast.has_wins and estimate.outcome.binary and not estimand.generalises:
+    counted = estimand.of_wins or (contrast.has_pairs and estimate.outcome.binary)
+    if counted and not estimand.generalises:
         return counts_pilot(estimate, contrast.win_counts, share, rng)
     least = contrast.outcome.least_variance
     series = tuple(x.widened(least(x.moments.count)) for x in contrast.series)

@@ -22,10 +22,11 @@ class PlanOptions:
     level: float = 0.95
     replicate_cost: float | str | Mapping[Any, float] = 1.0
     scenario_cost: float = 0.0
+    part_cost: float | None = None
 
     def __post_init__(self) -> None:
         checks.one_of("equivalence", self.equivalence, [True, False])
-        for name in ("half_width", "budget", "margin"):
+        for name in ("half_width", "budget", "margin", "part_cost"):
             if getattr(self, name) is not None:
                 checks.positive(name, getattr(self, name))
         for name in ("power", "chance", "level"):

@@ -8,11 +8,11 @@ import pandas as pd
 
 from bayesbench.analysis.ranking.means import MethodMeans
 from bayesbench.analysis.ranking.pairs import fit_effects
-from bayesbench.analysis.ranking.ties import TIE, TieRule, first_place
 from bayesbench.base.arrays import Floats
 from bayesbench.base.caching import cached_property
 from bayesbench.classical.interval import critical, t_limits
 from bayesbench.classical.proportions import wilson_limits
+from bayesbench.data.ties import TIE, TieRule, first_place
 from bayesbench.estimation import tables
 from bayesbench.estimation.tables import Row
 from bayesbench.models import joint
@@ -56,7 +56,7 @@ class ScenarioLevel:
             normals.append((relative + level, joint.loadings(own_sd[s], sd)))
         return normals
 
-    def _draws(self) -> Iterator[Floats]:
+    def draws(self) -> Iterator[Floats]:
         """Each scenario's draws of the methods' means, less its origin."""
         means, rng = self.means, np.random.default_rng([self.seed, 2])
         shape, correlation = (_DRAWS, len(means.methods)), rng.beta(*_CORRELATION, (_DRAWS, 1))
@@ -84,7 +84,7 @@ class ScenarioLevel:
             sd = np.array([np.linalg.norm(loadings, axis=1) for _, loadings in self._normals])
             lower, upper = t_limits(mean, sd, np.inf, level)
             limits = {"mean": mean, "lower": lower, "upper": upper}
-            best = [self._credits(x, ties, tolerance).mean(axis=0) for x in self._draws()]
+            best = [self._credits(x, ties, tolerance).mean(axis=0) for x in self.draws()]
             blocks["posterior"] = {k: x.clip(*means.bounds) for k, x in limits.items()} | {
                 "se": sd,
                 "p_best": np.array(best),
@@ -109,7 +109,7 @@ class ScenarioLevel:
         observed = self._credits(means.by_scenario - means.origin[:, None], ties, tolerance)
         count, population = len(observed), means.estimand.generalises
         weights = rng.dirichlet(np.ones(count), _DRAWS).T if population else means.weights[:, None]
-        drawn = (self._credits(x, ties, tolerance) for x in self._draws())
+        drawn = (self._credits(x, ties, tolerance) for x in self.draws())
         credits = drawn if means.replicated else observed[:, None]
         shares = sum(w[:, None] * credit for w, credit in zip(weights, credits, strict=True))
         shares = np.broadcast_to(shares, (_DRAWS, len(means.methods)))

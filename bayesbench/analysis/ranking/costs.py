@@ -18,6 +18,7 @@ from bayesbench.classical.interval import Interval
 from bayesbench.classical.quantiles import WeightedSample
 from bayesbench.data.matching import match
 from bayesbench.data.runs import Runs
+from bayesbench.data.stand_ins import completed
 from bayesbench.data.table import ScoreTable
 from bayesbench.estimation import tables
 from bayesbench.estimation.estimand import Estimand
@@ -33,6 +34,9 @@ def other_scores(runs: Runs, name: str, better: Better) -> Runs:
         other = other.only(runs.kept[other.kept])
         if not runs.tally.failed.any():
             return other
+        if other.singles:
+            gone = np.isnan(_on_rows_of(other, runs.as_run))
+            return completed(other.as_run.with_values(np.where(gone, np.nan, other.as_run.values)))
         return other.with_values(np.where(np.isnan(_on_rows_of(other, runs)), np.nan, other.values))
     except ValueError as error:
         raise ValueError(f"In column '{name}': {error}") from error
@@ -52,7 +56,7 @@ def cost_table(
 ) -> pd.DataFrame:
     """The table of `Ranking.costs`."""
     checks.share("quantile", quantile)
-    runs = other_scores(means.as_scored.runs, name, "lower")
+    runs = other_scores(means.as_scored.runs, name, "lower").as_run
     if runs.ever(lambda cost: cost < 0):
         raise ValueError(f"Column '{name}' has negative values, so it cannot be a cost.")
     estimand, rows, continuous = means.estimand, {}, Continuous.of(runs.design, "t")
@@ -146,8 +150,8 @@ def traded_off(table: ScoreTable, rates: Mapping[str, float]) -> ScoreTable:
     if (np.isfinite(filled) != np.isfinite(score)).any():
         caveat = f"Failed runs got the score {design.failures.label} before the charge."
         table, score = replace(table, caveat=caveat), filled
+    signs = table.signs[table.packing.scenario(table.cells.cell)]
     for cost, rate in rates.items():
-        charge = -design.sign * checks.number(f"The rate for '{cost}'", rate)
-        score = score + charge * table.numbers(cost)
-        name += f" {'-' if charge < 0 else '+'} {abs(charge):g} x {cost}"
+        score = score - signs * checks.number(f"The rate for '{cost}'", rate) * table.numbers(cost)
+        name += f" {'-' if signs[0] * rate > 0 else '+'} {abs(rate):g} x {cost}"
     return table.scored(score, name, failures=design.failures.in_other_units())

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from bayesbench.analysis.checks.check import UNUSUAL, Check, as_table, not_in_memory, outlier_p
-from bayesbench.analysis.checks.replicates import ReplicateChecks
+from bayesbench.analysis.checks.replicates import ReplicateChecks, on_single_runs
 from bayesbench.analysis.ranking.diverged import Diverged
 from bayesbench.analysis.ranking.fit import RankingFit
 from bayesbench.analysis.ranking.means import MethodMeans
@@ -147,10 +147,11 @@ def _against_rivals(means: MethodMeans, rivals: list[Contrast]) -> Iterator[Chec
     z = np.divide(leads, errors, out=np.full(len(leads), np.inf), where=(errors > 0) & ~wild)
     closest, *others = np.argsort(z, kind="stable").tolist()
 
-    def checks_on(j: int) -> ReplicateChecks:
+    def checks_on(j: int) -> list[ReplicateChecks]:
         runs = with_own_keys(means.as_scored.runs, [0, j + 1])
         runs = replace(runs, scenarios=runs.scenarios.with_weights(means.weights))
-        return ReplicateChecks(Contrast.of(runs, means.scale), runs, Rule(means.sign))
+        found = on_single_runs(Contrast.of(runs, means.scale), Rule(means.sign))
+        return [found] if found else []
 
     def named(j: int, check: Check) -> Check:
         pair = f"For {means.methods[0]} against {means.methods[j + 1]}"
@@ -159,6 +160,8 @@ def _against_rivals(means: MethodMeans, rivals: list[Contrast]) -> Iterator[Chec
     close = [
         j for j in [closest, *others] if (j == closest or z[j] < _WITHIN_ONE_RUN) and not wild[j]
     ]
-    influences = [named(j, x) for j in close for x in checks_on(j).influence(len(close))]
+    influences = [
+        named(j, x) for j in close for own in checks_on(j) for x in own.influence(len(close))
+    ]
     yield from sorted(influences, key=lambda x: (not x.matters, not x.flagged))[:1]
-    yield from (named(closest, check) for check in checks_on(closest).of_design())
+    yield from (named(closest, check) for own in checks_on(closest) for check in own.of_design())

@@ -11,7 +11,6 @@ from bayesbench.analysis.ranking.means import MethodMeans
 from bayesbench.analysis.ranking.pairs import fit_effects
 from bayesbench.analysis.ranking.pooling import pooled
 from bayesbench.analysis.ranking.simultaneous import SimultaneousInference
-from bayesbench.analysis.ranking.ties import FRACTIONAL, TieRule
 from bayesbench.base import checks, limits
 from bayesbench.base.arrays import Floats, Label
 from bayesbench.base.caching import cached_property
@@ -19,6 +18,7 @@ from bayesbench.data.design import Design
 from bayesbench.data.matching import match
 from bayesbench.data.runs import Runs
 from bayesbench.data.table import Scores
+from bayesbench.data.ties import FRACTIONAL, TieRule
 from bayesbench.estimation.estimand import FIXED, Estimand
 from bayesbench.estimation.record import Record
 from bayesbench.estimation.scale import DIFFERENCE, Scale

@@ -133,7 +133,7 @@ class MethodMeans:
         """Whether each mean is a plain average of runs that are at hand."""
         runs = self.runs
         plain = self.scale.linear and runs.statistic.per_replicate and not runs.levels
-        return plain and runs.near_at_hand
+        return plain and runs.near_at_hand and not runs.singles
 
     @cached_property
     def diverged(self) -> Diverged | None:

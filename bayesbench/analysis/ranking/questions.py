@@ -11,13 +11,16 @@ from bayesbench.analysis.ranking import costs as cost_tables
 from bayesbench.analysis.ranking.fit import RankingFit, rank
 from bayesbench.analysis.ranking.resampled import Bootstrap
 from bayesbench.analysis.ranking.summary import pairs
-from bayesbench.analysis.ranking.ties import TIE_RULES, TieRule
 from bayesbench.analysis.ranking.wins import WinCounts, obstacle
 from bayesbench.base import checks, limits
 from bayesbench.base.arrays import Label
+from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.options import Adjustment, Better, ContestUnit, TiesName, WinUnit
 from bayesbench.classical.interval import vector
 from bayesbench.classical.simultaneous import each_level
+from bayesbench.data.ties import TIE_RULES, TieRule
+from bayesbench.estimation import tables
+from bayesbench.estimation.improvement import Placements
 from bayesbench.estimation.record import recorded
 
 
@@ -82,9 +85,32 @@ def bootstrap(fit: RankingFit, resamples: int, level: float) -> pd.DataFrame:
 
 
 @recorded("aggregates")
-def aggregates(fit: RankingFit, which: Sequence[str], resamples: int, level: float) -> pd.DataFrame:
+def aggregates(
+    fit: RankingFit,
+    which: Sequence[str],
+    resamples: int,
+    level: float,
+    optimum: float | None = None,
+) -> pd.DataFrame:
     """The table of `Ranking.aggregates`."""
-    return _bootstrap(fit, resamples).aggregates(which, level)
+    if optimum is not None and "optimality_gap" not in which:
+        raise ValueError("optimum= is for the aggregate 'optimality_gap'. Ask for that too.")
+    usual = 1.0 if fit.design.normalize or fit.design.sign > 0 else 0.0
+    best = usual if optimum is None else checks.number("optimum", optimum)
+    return _bootstrap(fit, resamples).aggregates(which, level, best)
+
+
+@recorded("improvement")
+def improvement(fit: RankingFit, against: Label | None, level: float) -> pd.DataFrame:
+    """The table of `Ranking.improvement`."""
+    means, rows = fit.means, {}
+    if fit.design.aim or not means.runs.statistic.per_replicate:
+        raise NotApplicableError("Only single runs can improve on each other. Use contrasts().")
+    for i, j in pairs(fit, against)[1]:
+        estimate = Placements.of(means.runs.select([i, j]).as_run).estimate()
+        interval = estimate.procedure(means.estimand)(checks.share("level", level))
+        rows[fit.methods[i], fit.methods[j]] = tables.from_interval(interval)
+    return tables.from_rows(rows, ["a", "b"])
 
 
 @recorded("profile")
@@ -93,7 +119,7 @@ def profile(
 ) -> pd.DataFrame:
     """The table of `Ranking.profile`."""
     if thresholds is None:
-        thresholds = np.unique(np.nanquantile(fit.runs.values, np.linspace(0, 0.99, 34)))
+        thresholds = np.unique(np.nanquantile(fit.runs.as_run.values, np.linspace(0, 0.99, 34)))
     checks.whole("The number of thresholds", np.size(thresholds), 1, limits.THRESHOLDS)
     return _bootstrap(fit, resamples).profile(vector("thresholds", np.ravel(thresholds), 1), level)
 

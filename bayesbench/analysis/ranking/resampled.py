@@ -8,12 +8,12 @@ import pandas as pd
 from numpy.random import Generator
 
 from bayesbench.analysis.ranking.means import MethodMeans
-from bayesbench.analysis.ranking.ties import TiedRanks, TieRule, first_place
 from bayesbench.base import checks
 from bayesbench.base.arrays import Flags, Floats
 from bayesbench.base.options import AggregateName
 from bayesbench.classical.proportions import wilson_limits
 from bayesbench.classical.variances import effective_count
+from bayesbench.data.ties import TiedRanks, TieRule, first_place
 from bayesbench.estimation import tables
 from bayesbench.estimation.resampling import Resampler, batches, multiplicities
 from bayesbench.estimation.tables import Row
@@ -111,6 +111,19 @@ class Bootstrap:
             parts.append(part)
         return np.concatenate(parts)
 
+    def scenario_means(self) -> Iterator[Floats]:
+        """Batches of resampled means, by scenario, resample and method."""
+        runs = self.means.runs
+        groups = list(self._groups(runs.values, together=True))
+        width = max(rows.width for _, rows in groups) + runs.means.size
+        for size in batches(self.resamples, len(runs.values), width):
+            drawn = np.empty((len(runs.scenarios), size, len(runs.methods)))
+            for columns, rows in groups:
+                centre = runs.means[:, None, columns]
+                errors = rows.means(size, rows.seed_counts(size, self.rng), self.rng) - centre
+                drawn[..., columns] = centre + errors * self._stretch(rows)[:, None, None]
+            yield drawn
+
     def ranking(self, ties: TieRule, tolerance: float, level: float) -> pd.DataFrame:
         """The table of `Ranking.bootstrap`."""
         means = self.means
@@ -134,11 +147,24 @@ class Bootstrap:
 
     def _intervals(self, statistic: Statistic, level: float) -> list[Row]:
         """Percentile intervals of a vector statistic for each method."""
+        runs = self.means.runs
+        rows = self._percentiles(runs.as_run.values, statistic, level)
+        if runs.bias is None or not runs.bias.any():
+            return rows
+        # Single runs are blind to the error of their anchors, which the stand-ins show.
+        for row, other in zip(rows, self._percentiles(runs.values, statistic, level), strict=True):
+            shift = row["estimate"] - other["estimate"]
+            row["se"] = np.fmax(row["se"], other["se"])
+            row["lower"] = np.fmin(row["lower"], other["lower"] + shift)
+            row["upper"] = np.fmax(row["upper"], other["upper"] + shift)
+        return rows
+
+    def _percentiles(self, values: Floats, statistic: Statistic, level: float) -> list[Row]:
         means, results = self.means, dict[int, Row]()
         fixed = not means.estimand.generalises
         if not means.runs.statistic.per_replicate:
             raise ValueError("Aggregates of single runs need a per-replicate score, such as mse.")
-        for columns, rows in self._groups(means.runs.values, together=False):
+        for columns, rows in self._groups(values, together=False):
             prepared = [statistic(x, rows) for x in np.ascontiguousarray(rows.values.T)]
             drawn = []
             for size in batches(self.resamples, len(rows.values), 4 * len(rows.values)):
@@ -162,23 +188,27 @@ class Bootstrap:
         columns = {column: np.concatenate([row[column] for row in rows]) for column in rows[0]}
         return pd.DataFrame(columns, index=tables.ordered_index(keys, ["method", name]))
 
-    def aggregates(self, names: Sequence[str], level: float) -> pd.DataFrame:
+    def aggregates(self, names: Sequence[str], level: float, optimum: float) -> pd.DataFrame:
         """The table of `Ranking.aggregates`."""
         for name in names:
             checks.one_of("An aggregate", name, AggregateName)
         from bayesbench.models.trimming import trimmer  # importing numba takes a third of a second
 
         def statistic(scores: Floats, rows: Resampler) -> Measure:
+            gaps = np.maximum(self.means.sign * (optimum - scores), 0)
             each: dict[str, Measure] = {
                 "iqm": trimmer(scores, 0.25, 0.75),
                 "median": lambda weights: _median_scenario(weights, scores, rows),
                 "mean": lambda weights: weights @ scores,
+                "optimality_gap": lambda weights: weights @ gaps,
             }
             return lambda weights: np.column_stack([each[name](weights) for name in names])
 
-        rows, is_mean = self._intervals(statistic, level), np.array(names) == "mean"
+        rows = self._intervals(statistic, level)
+        is_mean, is_gap = (np.array(names) == x for x in ("mean", "optimality_gap"))
         for j, row in enumerate(rows):
-            rows[j] = self._with_outcomes(row, j, is_mean | (row["lower"] == row["upper"]), level)
+            bounded = self._with_outcomes(row, j, is_mean | (row["lower"] == row["upper"]), level)
+            rows[j] = {k: np.where(is_gap, row[k].clip(min=0), x) for k, x in bounded.items()}
         return self._table("aggregate", names, rows)
 
     def profile(self, thresholds: Floats, level: float) -> pd.DataFrame:

@@ -14,12 +14,13 @@ from bayesbench.analysis.ranking.fit import RankingFit
 from bayesbench.analysis.ranking.questions import contest_units, win_counts
 from bayesbench.analysis.ranking.simultaneous import SIMULATIONS
 from bayesbench.analysis.ranking.summary import APPROACHES, summary
-from bayesbench.analysis.ranking.ties import TIE, TIE_RULES
 from bayesbench.analysis.sensitivity.choices import (
     MOST_LEFT_OUT,
     failure_policies,
     kept_without,
     mapping_of,
+    normalization_label,
+    normalizations,
     policy_label,
     reweighted,
     reweightings,
@@ -38,6 +39,7 @@ from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.options import ContestUnit
 from bayesbench.data.failures import failure_policy
 from bayesbench.data.matching import match
+from bayesbench.data.ties import TIE, TIE_RULES
 from bayesbench.estimation.record import recorded
 from bayesbench.estimation.verdicts import Rule
 
@@ -116,6 +118,9 @@ AXES = {
     "score": Axis(
         _score, True, lambda score: str(score[0] if _is_score(score) else score), _is_score
     ),
+    "normalize": Axis(
+        lambda ranking: normalizations(ranking.runs, ranking.means.scale), True, normalization_label
+    ),
     "weights": Axis(_weights, True, weights_label, mapping_of(Real)),
     "leave_out": Axis(_leave_out, True, str, lambda x: isinstance(x, tuple)),
     "ties": Axis(_ties, False),
@@ -185,7 +190,9 @@ class _Rerank:
                     "Give each score with its direction, as in ('logloss', 'lower'), "
                     f"not {score!r}."
                 )
-            table = table.with_score(*score)
+            table = table.with_score(*score).normalized(table.design.normalize)
+        if "normalize" in changes:
+            table = table.normalized(changes["normalize"])
         runs = match(table, table.distinct(changes.get("candidates", ranking.methods)))
         if "weights" in changes:
             if ranking.means.estimand.generalises:

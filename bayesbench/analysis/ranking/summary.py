@@ -7,13 +7,13 @@ import pandas as pd
 
 from bayesbench.analysis.ranking.fit import RankingFit
 from bayesbench.analysis.ranking.pairs import posterior_rows
-from bayesbench.analysis.ranking.ties import FRACTIONAL, TiedRanks, first_place
 from bayesbench.base import checks
 from bayesbench.base.arrays import Floats, Label
 from bayesbench.base.options import Adjustment
 from bayesbench.classical.interval import t_limits
 from bayesbench.classical.simultaneous import rank_sets
 from bayesbench.data.labels import locate
+from bayesbench.data.ties import FRACTIONAL, TiedRanks, first_place
 from bayesbench.estimation import tables
 from bayesbench.estimation.draws import as_dataset
 from bayesbench.estimation.record import recorded

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from bayesbench.analysis.ranking.means import MethodMeans
-from bayesbench.analysis.ranking.ties import FRACTIONAL, TIE, TiedRanks, TieRule, first_place
 from bayesbench.base.arrays import Floats
 from bayesbench.base.caching import cached_property
 from bayesbench.base.options import ContestUnit
@@ -16,6 +15,7 @@ from bayesbench.data.chunks import InMemory
 from bayesbench.data.levels import ZERO_ONE
 from bayesbench.data.runs import Rows, Runs
 from bayesbench.data.scenarios import Scenarios
+from bayesbench.data.ties import FRACTIONAL, TIE, TiedRanks, TieRule, first_place
 from bayesbench.estimation import tables
 from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.estimand import FIXED, WIN_RATE
@@ -27,8 +27,8 @@ from bayesbench.models.counts import SIZE_DRAWS, Binomial, draw_average, tallies
 
 def obstacle(means: MethodMeans, unit: ContestUnit) -> str | None:
     """Say why wins cannot be counted on this unit, if they cannot."""
-    runs = means.runs
-    if not runs.design.paired or not runs.statistic.per_replicate:
+    runs = means.runs.head_to_head
+    if not runs or not runs.statistic.per_replicate:
         return (
             f"unit='{unit}' needs every method's score on the same data sets, which this study "
             "does not have. Use unit='scenario'."
@@ -60,7 +60,8 @@ def _aligned(runs: Runs) -> bool:
 
 def _whole_replicates(means: MethodMeans) -> Runs:
     """One row per replicate, holding its weighted score over all scenarios."""
-    runs, weights = means.runs.less(means.origin), means.runs.scenarios.weights
+    assert means.runs.head_to_head
+    runs, weights = means.runs.head_to_head.less(means.origin), means.runs.scenarios.weights
     used = weights[runs.scenario] > 0
     rows = runs.values[used]
     by_scenario = rows.reshape(np.count_nonzero(weights), -1, rows.shape[1])
@@ -92,9 +93,9 @@ class WinCounts:
         """One row for each contest."""
         if reason := obstacle(self.means, self.unit):
             raise ValueError(reason)
-        return (
-            _whole_replicates(self.means) if self.unit == "replicate" else self.means.runs.centred
-        )
+        met = self.means.runs.head_to_head
+        assert met
+        return _whole_replicates(self.means) if self.unit == "replicate" else met.centred
 
     @cached_property
     def credits(self) -> Runs:

@@ -10,10 +10,12 @@ from bayesbench.base.arrays import Flags
 from bayesbench.base.checks import NotApplicableError
 from bayesbench.data.columns import numbers
 from bayesbench.data.failures import Drop, Fallback, Worst, failure_policy
+from bayesbench.data.normalization import NORMALIZATIONS, RAW, Between
 from bayesbench.data.runs import Runs
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.data.summaries import SummaryTable
 from bayesbench.data.table import Scores
+from bayesbench.estimation.scale import Scale
 
 MOST_LEFT_OUT = 200
 
@@ -96,3 +98,21 @@ def failure_policies(runs: Runs | None) -> Mapping[str, Any]:
 def policy_label(policy: object) -> str:
     """Name a failure policy."""
     return failure_policy(policy).label
+
+
+def normalizations(runs: Runs | None, scale: Scale) -> Mapping[str, Any]:
+    """The other ways to put the scenarios on one scale, where that is in question."""
+    if runs is None or len(runs.scenarios) == 1 or runs.design.aim or not scale.linear:
+        raise NotApplicableError("there are no differences of raw scores to put on one scale")
+    if not runs.statistic.per_replicate:
+        raise NotApplicableError("this measure is not a mean of replicates")
+    others = [x for x in (RAW, *NORMALIZATIONS.values()) if x != runs.design.normalize]
+    return {x.name: x for x in others}
+
+
+def normalization_label(given: object) -> str:
+    """Name a normalisation."""
+    if isinstance(given, Between):
+        ends = ("given" if hasattr(x, "items") else x for x in (given.low, given.high))
+        return "between {} and {}".format(*ends)
+    return str(given or "none")

@@ -71,6 +71,8 @@ def forest(fit: Fit, canvas: Canvas, level: float = 0.95) -> Axes:
         list(fit.contrast.scenarios.labels[:count]) if named else [f"{count:,} scenarios, sorted"]
     )
     style.label_rows(ax, [*(y if named else [span / 2]), *below], [*names, *targets])
+    if not named:
+        _name_extremes(ax, fit, y.astype(float))
     for label in ax.get_yticklabels()[-len(targets) :]:
         label.set_fontweight("bold")
     if count:
@@ -80,6 +82,28 @@ def forest(fit: Fit, canvas: Canvas, level: float = 0.95) -> Axes:
     style.titled(ax, f"{claim(fit, summary)} ({percent(level)} intervals)", _contrast_label(fit))
     style.legend(ax)
     return ax
+
+
+def _name_extremes(ax: Axes, fit: Fit, y: Floats) -> None:
+    """The three scenarios at each end, in the corners that sorted intervals leave empty."""
+    contrast = fit.contrast
+    x, order = contrast.scale.inverse(contrast.moments.mean), np.argsort(y)
+    line = {"arrowstyle": "-", "color": "#BBBBBB", "linewidth": 0.5}
+    for ends, side, edge, step in (
+        (order[:3], "right", 0.99, 1),
+        (order[:-4:-1], "left", 0.01, -1),
+    ):
+        for k, s in enumerate(ends):
+            ax.annotate(
+                style.plain(contrast.scenarios.labels[s], 28),
+                (x[s], y[s]),
+                (edge, y[ends[0]] + step * 0.8 * k),
+                textcoords=("axes fraction", "data"),
+                ha=side,
+                va="center",
+                fontsize=FONT - 1,
+                arrowprops=line,
+            )
 
 
 def _paired_differences(fit: Fit) -> tuple[Runs, Floats]:

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from bayesbench.analysis.ranking import questions, summary
 from bayesbench.analysis.ranking.fit import RankingFit
 from bayesbench.base.arrays import Flags, Floats, Label
-from bayesbench.output.plots import style
+from bayesbench.output.plots import leaderboard, style
 from bayesbench.output.plots.style import BLUE, FONT, GREY, INK, ORANGE, PALE, ROW, WIDTH, Canvas
 from bayesbench.output.words import design as phrases
 
-_MOST_SHOWN = 40
+_MOST_SHOWN, _MOST_NUMBERED = 40, 12
 
 
 def _leaders(ranking: RankingFit, ax: Axes | None = None) -> tuple[list[Label], str]:
@@ -102,7 +102,7 @@ def contrasts(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
     """The size of every contrast, with a triangle where its simultaneous interval excludes none."""
     ax = canvas(
         WIDTH + 0.04 * len(_leaders(ranking)[0]),
-        2.7 + 0.72 * ROW * max(len(_leaders(ranking)[0]), 6),
+        3.3 + 0.72 * ROW * max(len(_leaders(ranking)[0]), 6),
     )
     methods, cut = _leaders(ranking, ax)
     size, scale = len(methods), ranking.scale
@@ -121,12 +121,24 @@ def contrasts(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
     better = _clearly_better(ranking, level)[:size, :size]
     marks = {
         "linestyle": "none",
-        "markersize": np.clip(150 / size, 3.5, 7),
+        "markersize": np.clip(40 / size, 3.5, 6),
         "color": INK,
         "markeredgewidth": 0.6,
     }
-    ax.plot(*np.nonzero(better.T), marker="^", label="row is better", **marks)
-    ax.plot(*np.nonzero(better), marker="v", markerfacecolor="white", label="row is worse", **marks)
+    lift = 0.22 if size <= _MOST_NUMBERED else 0.0
+    for where, marker, fill, meaning in (
+        (better.T, "^", INK, "better"),
+        (better, "v", "white", "worse"),
+    ):
+        x, y = np.nonzero(where)
+        ax.plot(
+            x, y - lift, marker=marker, markerfacecolor=fill, label=f"row is {meaning}", **marks
+        )
+    if lift:
+        gaps = ranking.means.scale.inverse(means[:, None] - means)
+        for row, column in np.argwhere(~np.eye(size, dtype=bool)):
+            text = f"{gaps[row, column]:.{2 if scale.linear else 3}g}"
+            ax.text(column, row + 0.15, text, ha="center", va="center", fontsize=FONT - size / 4)
     ax.set_xticks(range(size), style.distinct(methods, 24), rotation=90)
     style.titled(ax, f"Contrasts, {phrases.percent(level)} simultaneous{cut}")
     style.legend(ax)
@@ -194,18 +206,29 @@ def profile(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
             rows["lower"],
             rows["upper"],
             color=style.series(i)["color"],
-            alpha=0.12,
+            alpha=0.2 / np.sqrt(len(methods)),
             linewidth=0,
         )
         ax.plot(
             rows.index,
             rows["estimate"],
             label=label,
-            linewidth=1.2,
+            linewidth=1.1,
+            marker=style.MARKERS[i],
+            markersize=4,
+            markerfacecolor="white",
+            markevery=(i, style.MOST_SERIES),
             **style.series(i),
         )
     cut = _top(len(methods), ranking)
     ax.set_ylim(0, 1.02)
+    thresholds = table.loc[methods[0]].index.to_numpy()
+    middle = float(np.median(np.abs(thresholds)))
+    if thresholds.min() > 0 and thresholds.max() > 20 * middle:
+        style.logarithmic(ax, "x")
+    elif middle and np.abs(thresholds).max() > 20 * middle:  # a long tail would squeeze the rest
+        ax.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10(middle)))
+        ax.xaxis.set_major_formatter("{x:g}")
     style.titled(
         ax,
         f"Performance profiles{cut}",
@@ -222,4 +245,6 @@ KINDS = {
     "contrasts": contrasts,
     "cost": cost,
     "profile": profile,
+    "critical_difference": leaderboard.critical_difference,
+    "aggregates": leaderboard.aggregates,
 }

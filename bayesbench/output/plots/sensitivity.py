@@ -15,7 +15,7 @@ _MOST_CHOICES = 14
 def _sweep_rows(result: SweepRecord, target: str, most: int) -> tuple[pd.DataFrame, pd.Series]:
     """The rows on the baseline's scale, and each one's label. A long axis shares one label."""
     table = result.rows.xs(target, level="target").reset_index()
-    on_other_scale = table["axis"].str.contains(r"\b(?:scale|score)\b")
+    on_other_scale = table["axis"].str.contains(r"\b(?:scale|score|normalize)\b")
     table = (
         table[~on_other_scale]
         if (~on_other_scale).sum() > 2

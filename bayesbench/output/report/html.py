@@ -43,7 +43,10 @@ def figure(description: str, result: Record, kind: str | None = None, **options:
 
 
 def write(
-    path: str | os.PathLike[str], title: str, sections: Mapping[str, Callable[[], Iterable[str]]]
+    path: str | os.PathLike[str],
+    title: str,
+    sections: Mapping[str, Callable[[], Iterable[str]]],
+    nouns: Callable[[str], str] = str,
 ) -> None:
     """Write each section's HTML under its heading."""
     if Path(path).suffix.lower() not in {".html", ".htm", ""}:
@@ -53,5 +56,7 @@ def write(
     loader = jinja2.PackageLoader("bayesbench.output.report", ".")
     template = jinja2.Environment(loader=loader, autoescape=True).get_template("page.html.jinja")
     with replacing(path) as draft:
-        contents = {heading: "\n".join(section()) for heading, section in sections.items()}
+        contents = {
+            heading: "\n".join(map(nouns, section())) for heading, section in sections.items()
+        }
         draft.write_text(template.render(title=title, sections=contents), encoding="utf-8")

@@ -34,6 +34,9 @@ from bayesbench.output.words import comparison as comparison_words
 from bayesbench.output.words import design as phrases
 from bayesbench.output.words import ranking as ranking_words
 from bayesbench.output.words import study as study_words
+from bayesbench.output.words import table as bare_table
+from bayesbench.output.words.leaderboard import leaderboard
+from bayesbench.output.words.nouns import Nouns
 
 
 def _sweep(sweep: SweepRecord) -> Iterator[str]:
@@ -119,6 +122,10 @@ class _Report:
         ranking, unit = self.ranking, ranking_words.win_unit(self.ranking)
         yield html.figure("Each method's mean and rank set", ranking, "ranks", level=self.level)
         yield html.blocks(*ranking_words.details(ranking, self.standings, self.level))
+        if self.has_others and len(ranking.runs.scenarios) > 1:
+            yield html.figure("Average ranks", ranking, "critical_difference", level=self.level)
+            cells = html.blocks(*bare_table.page(leaderboard(ranking, None, "method", self.level)))
+            yield f"<details><summary>Each method in each scenario</summary>{cells}</details>"
         if ranking.options.cost:
             yield html.figure("Mean score against mean cost", ranking, "cost", level=self.level)
         if self.has_others:
@@ -203,8 +210,8 @@ def write(
     report, design = _Report(ranking, level), ranking.runs.design
     sections = {
         "The answer": report.answer,
-        "Design and failures": report.design,
         "Ranking": report.ranks,
+        "Design and failures": report.design,
         "Comparisons": report.comparisons,
         "Heterogeneity": report.heterogeneity,
         "Sensitivity": report.sensitivity,
@@ -212,6 +219,5 @@ def write(
         "What to run next": report.next_run,
         "Methods": report.methods,
     }
-    html.write(
-        path, title or f"{len(ranking.methods)} methods compared on {design.score}", sections
-    )
+    title = title or f"{len(ranking.methods)} methods compared on {design.score}"
+    html.write(path, title, sections, Nouns.of(ranking.runs.table))

@@ -5,6 +5,7 @@ the files that lack it, and any other change needs a new version with a migratio
 """
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from bayesbench.analysis.calibration.nulls import Simulation
@@ -19,12 +20,12 @@ from bayesbench.analysis.ranking.by_scenario import ScenarioLevel
 from bayesbench.analysis.ranking.fit import RankingFit, RankOptions
 from bayesbench.analysis.ranking.means import MethodMeans
 from bayesbench.analysis.ranking.simultaneous import SimultaneousInference
-from bayesbench.analysis.ranking.ties import TIE_RULES
 from bayesbench.analysis.sensitivity.sweep import SweepRecord
 from bayesbench.analysis.table import TableRecord
 from bayesbench.base.arrays import Label
 from bayesbench.data.matching import match
 from bayesbench.data.summaries import SummaryTable
+from bayesbench.data.ties import TIE_RULES
 from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.estimand import ESTIMANDS
 from bayesbench.estimation.factors import DesignMatrix, Factors
@@ -118,6 +119,7 @@ def _read_comparison(saved: Document) -> Fit:
         runs = match(scores.read_scores(saved["scores"]), [a, b])
         as_outcomes = LIKELIHOODS[drawn["likelihood"]].of_outcomes
         contrast = Contrast.between(runs, options.scale, runs.levels if as_outcomes else None)
+        contrast = replace(contrast, counts_wins="net_wins" in drawn["quantities"])
     factors = None
     if options.factors:
         design = saved["design_matrix"] and _read_design_matrix(saved["design_matrix"])
@@ -327,13 +329,16 @@ def _write_table(table: TableRecord) -> Document:
         "computed_by": table.frame.attrs.get("computed_by"),
         "keys": table.keys,
         "note": table.note,
+        "bold_mark": table.bold_mark,
+        "summary_rows": table.summary_rows,
     }
 
 
 def _read_table(saved: Document) -> TableRecord:
     if saved["computed_by"]:
         saved["rows"].attrs["computed_by"] = saved["computed_by"]
-    return TableRecord(saved["rows"], saved.get("keys", 0), saved.get("note"))
+    layout = saved.get("note"), saved.get("bold_mark"), saved.get("summary_rows", 0)
+    return TableRecord(saved["rows"], saved.get("keys", 0), *layout)
 
 
 class _Schema(NamedTuple):

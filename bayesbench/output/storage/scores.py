@@ -22,6 +22,8 @@ from bayesbench.data.failures import (
 )
 from bayesbench.data.levels import Levels
 from bayesbench.data.moments import Moments
+from bayesbench.data.normalization import RAW, Anchored, MinMax, Normalization, Ranks
+from bayesbench.data.reductions import reduction
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.data.summaries import SummaryTable
 from bayesbench.data.table import Scores, ScoreTable
@@ -121,7 +123,12 @@ def read_summaries(saved: Document) -> SummaryTable:
 
 
 def _write_study(table: ScoreTable | SummaryTable, columns: Iterable[Any]) -> Document:
-    names = [x for x in (table.design.score, *table.design.scenario, *columns) if x is not None]
+    design = table.design
+    names = [
+        x
+        for x in (design.score, *design.scenario, design.direction_column, *columns)
+        if x is not None
+    ]
     return {
         "design": _write_design(table.design),
         "scenarios": table.scenarios.factors,
@@ -148,11 +155,17 @@ def _write_design(design: Design) -> Document:
         "test_share": design.test_share,
         "units": design.units,
         "notes": design.notes,
-        "aim": design.aim and {"value": design.aim.value, "assessed": design.aim.assessed},
+        "target": design.aim and {"value": design.aim.value, "assessed": design.aim.assessed},
+        "normalize": _write_normalization(design.normalize),
+        "direction": design.direction,
+        "cluster": design.cluster,
+        "reduce": design.reduce.name,
+        "absent": design.absent,
     }
 
 
 def _read_design(saved: Document) -> Design:
+    target = saved.get("target")
     return Design(
         score=saved["score"],
         better=saved["better"],
@@ -166,8 +179,26 @@ def _read_design(saved: Document) -> Design:
         test_share=saved["test_share"],
         units=saved["units"],
         notes=saved["notes"],
-        aim=Aim(saved["aim"]["value"], saved["aim"]["assessed"]) if saved.get("aim") else None,
+        aim=Aim(target["value"], target["assessed"]) if target else None,
+        normalize=_read_normalization(saved.get("normalize", {"name": "none"})),
+        direction=saved.get("direction"),
+        cluster=saved.get("cluster"),
+        reduce=reduction(saved.get("reduce", "mean")),
+        absent=saved.get("absent", "failed"),
     )
+
+
+def _write_normalization(normalize: Normalization) -> Document:
+    match normalize:
+        case Anchored(low, high):
+            return {"name": normalize.name, "low": low, "high": high}
+    return {"name": normalize.name}
+
+
+def _read_normalization(saved: Document) -> Normalization:
+    if saved["name"] == "between":
+        return Anchored(saved["low"], saved["high"])
+    return {"none": RAW, "rank": Ranks(), "minmax": MinMax()}[saved["name"]]
 
 
 def _write_policy(policy: FailurePolicy) -> Document:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from bayesbench.analysis.checks.scales import unlike_scales
 from bayesbench.analysis.comparison import diagnostics, regression
 from bayesbench.analysis.comparison.summary import summary as summary_of
 from bayesbench.base.checks import counted, listing
@@ -56,7 +57,7 @@ def methods(fit: Fit, level: float = 0.95) -> Iterator[str]:
     for estimand in contrast.estimands:
         classical, posterior = (cells.loc[(estimand.name, x)] for x in ("classical", "posterior"))
         yield (
-            f"{estimand.subject.format(a=contrast.a)} was {classical['estimate']} "
+            f"{estimand.subject.format(win=_win(contrast))} was {classical['estimate']} "
             f"({classical['interval']}: {phrases.percent(level)} interval {classical['lower']} to "
             f"{classical['upper']}; posterior median {posterior['estimate']}, "
             f"{posterior['lower']} to {posterior['upper']})."
@@ -157,7 +158,7 @@ def sign(fit: Fit) -> str:
 def design(contrast: Contrast) -> str:
     """The layout, and what was decided about shared seeds."""
     runs, levels = contrast.runs, contrast.outcome.levels
-    text = phrases.layout(contrast.design, contrast.scenarios, runs.counts if runs else None)
+    text = phrases.layout(contrast.design, contrast.scenarios, runs.as_run.counts if runs else None)
     text += f", {levels.low:.15g}/{levels.high:.15g} scores." if levels else "."
     independent = float(contrast.weights**2 @ contrast.moments.error)
     inflation = contrast.se(contrast.weights) ** 2 / independent if independent else 1
@@ -173,7 +174,7 @@ def meanings(fit: Fit) -> Iterator[tuple[str, str]]:
     else:
         average = f"{words.one_scenario} in this one scenario"
     for estimand in contrast.estimands:
-        yield estimand.name, estimand.meaning.format(a=a, average=average)
+        yield estimand.name, estimand.meaning.format(win=_win(contrast), average=average)
     if fit.posterior.allows_for_unseen:
         reach = f"Reaches further from {contrast.scale.null:g} than the scenario t"
         if fit.options.model.has_priors:
@@ -190,6 +191,12 @@ def meanings(fit: Fit) -> Iterator[tuple[str, str]]:
         yield "p_better", chance
     if reasons := list(_absences(contrast)):
         yield "absent", " ".join(reasons)
+
+
+def _win(contrast: Contrast) -> str:
+    if contrast.design.paired:
+        return f"{contrast.a} wins on one data set"
+    return f"a run of {contrast.a} beats any one run of {contrast.b}"
 
 
 def _absences(contrast: Contrast) -> Iterator[str]:
@@ -210,6 +217,7 @@ def notes(fit: Fit, summary: pd.DataFrame) -> Iterator[str]:
     contrast, labels = fit.contrast, fit.contrast.scenarios.labels
     if contrast.runs:
         yield from phrases.losses(contrast.runs)
+        yield from filter(None, [unlike_scales(contrast.runs, contrast.scale)])
     if not contrast.replicated:
         yield (
             "With one replicate per scenario, Monte Carlo error and heterogeneity cannot "

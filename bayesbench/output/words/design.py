@@ -14,7 +14,7 @@ from bayesbench.data.runs import Runs
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.estimation.dependence import Seeds, dependence_of
 
-SCOPE = "Intervals describe this simulation design, not performance in the real world."
+SCOPE = "Intervals describe this study's own design, not performance in the real world."
 
 
 def percent(level: float) -> str:
@@ -25,6 +25,8 @@ def percent(level: float) -> str:
 def score(design: Design) -> str:
     """``accuracy (higher is better)``."""
     units = f"{design.units}; " if design.units else ""
+    if design.normalize:
+        return f"{design.normalize.words.format(design.score)} ({design.better} is better)"
     if design.aim:
         return f"{design.score} ({units}closer to {design.aim.value:g} is better)"
     return f"{design.score} ({units}{design.better} is better)"
@@ -47,7 +49,7 @@ def layout(design: Design, scenarios: Scenarios, counts: Ints | None) -> str:
             pairing = "converged"
         parts[0] += f" x {span(counts)} {pairing} {kind}{'s' if np.max(counts) > 1 else ''}"
     if design.within:
-        parts.append(f"each averaged over {' and '.join(design.within)}")
+        parts.append(design.reduce.describe(" and ".join(design.within)))
     if design.test_share:
         parts.append(f"variance corrected for a test share of {design.test_share:.3g}")
     if len(scenarios) > 1:
@@ -73,7 +75,9 @@ _SEEDS = {
 def dependence(runs: Runs, inflation: float = 1.0) -> Iterator[str]:
     """What was decided for the study about groups of replicates and shared seeds."""
     found = dependence_of(runs.table, len(runs.scenarios))
-    if found.columns:
+    if runs.design.cluster:
+        yield f"Errors are clustered by {runs.design.cluster}."
+    elif found.columns:
         yield (
             f"Replicates with the same {' or '.join(found.columns)} are alike, so each "
             f"{' and each '.join(found.columns)} counts as one independent unit."
@@ -88,6 +92,12 @@ def losses(runs: Runs) -> Iterator[str]:
     """Failures, and scenarios that the analysis lacks."""
     if runs.table.caveat:
         yield runs.table.caveat
+    if runs.design.paired and (fewer := runs.as_run.counts < runs.counts).any():
+        partial = [x for x, lacks in zip(runs.methods, fewer.any(axis=0), strict=True) if lacks]
+        yield (
+            f"Some replicates were not run by {listing(partial, 4)}. Means use all of a method's "
+            "runs, and errors allow for those that two methods share."
+        )
     if runs.tally.failed.any():
         policy = runs.design.failures.describe(runs.design.paired)
         yield f"{failure_counts(runs.methods, runs.tally)}. {policy}"
@@ -132,6 +142,8 @@ def units(runs: Runs) -> Iterator[str]:
         yield f"Scores were paired on {', '.join((*design.scenario, *design.replicate))}."
     else:
         yield "The methods ran on unrelated replicates, so scores were not paired."
+    if design.normalize:
+        yield design.normalize.describe()
     if not scenarios.equally_weighted and len(scenarios) <= 12:
         weights = zip(scenarios.labels, scenarios.weights, strict=True)
         yield (

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bayesbench.analysis.checks.scales import unlike_scales
 from bayesbench.analysis.ranking import questions
 from bayesbench.analysis.ranking import summary as tables
 from bayesbench.analysis.ranking.diagnostics import diagnostics, reversal
@@ -122,7 +123,7 @@ def design(ranking: RankingFit) -> str:
     """The layout, and what was decided about shared seeds."""
     runs = ranking.runs
     weighted = runs.scenarios.with_weights(ranking.means.weights)
-    text = phrases.layout(runs.design, weighted, runs.counts)
+    text = phrases.layout(runs.design, weighted, runs.as_run.counts)
     if weighted.equally_weighted and not runs.scenarios.equally_weighted:
         text += " (the study's own apply only to target='fixed')"
     return " ".join([f"{text}.", *phrases.dependence(runs)])
@@ -215,7 +216,8 @@ def notes(ranking: RankingFit) -> Iterator[str]:
 
 def findings(ranking: RankingFit) -> list[str]:
     """The checks' findings that could change the answer."""
-    return list(diagnostics(ranking).query("matters")["finding"])
+    unlike = unlike_scales(ranking.runs, ranking.means.scale)
+    return [*filter(None, [unlike]), *diagnostics(ranking).query("matters")["finding"]]
 
 
 def win_unit(ranking: RankingFit) -> WinUnit:

@@ -1,6 +1,7 @@
 """A bare table, rounded by its standard errors."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bayesbench.analysis.table import TableRecord
 from bayesbench.output.digits import as_text
@@ -10,7 +11,8 @@ from bayesbench.output.page import Block, Paragraph, Table
 def page(table: TableRecord, digits: int | None = None) -> Iterator[Block]:
     """The table, and the release that recomputed it if it came from a loaded result."""
     frame = table.frame.set_index(list(table.frame)[: table.keys]) if table.keys else table.frame
-    yield Table.of(as_text(frame, decimals=digits))
+    shown = Table.of(as_text(frame, decimals=digits))
+    yield replace(shown, bold_mark=table.bold_mark, summary_rows=table.summary_rows)
     if table.note:
         yield Paragraph(table.note)
     if release := table.frame.attrs.get("computed_by"):
