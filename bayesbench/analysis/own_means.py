@@ -16,10 +16,10 @@ from bayesbench.estimation.scale import DIFFERENCE
 
 
 def mean_scores(table: Scores, methods: Sequence[Label], level: float) -> pd.DataFrame:
-    """The table of `Study.means`. Only normalised scores depend on the other methods."""
+    """The table of `Study.means`. Scores are normalised among all the study's methods."""
     labels, rows = table.distinct(methods), {}
     checks.share("level", level)
-    for group in [labels] if table.design.normalize else [[x] for x in labels]:
+    for group in [list(table.methods)] if table.design.normalize else [[x] for x in labels]:
         runs = match(table, group)
         for j, estimate in enumerate(own_means(runs, DIFFERENCE)):
             size = {"scenarios": len(runs.scenarios), "replicates": runs.as_run.counts[:, j].sum()}
@@ -27,7 +27,7 @@ def mean_scores(table: Scores, methods: Sequence[Label], level: float) -> pd.Dat
                 (FIXED, estimate.replicated),
                 (POPULATION, len(runs.scenarios) > 1),
             ):
-                if possible:
+                if possible and runs.methods[j] in labels:
                     interval = estimate.procedure(estimand)(level)
                     row = tables.from_interval(interval) | {"interval": interval.name} | size
                     rows[runs.methods[j], estimand.name] = row

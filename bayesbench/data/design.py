@@ -96,7 +96,7 @@ class Design:
             return replace(self, normalize=normalize, better=normalize.better, direction=raw)
         if self.direction_column:
             raise NotApplicableError(
-                f"better must be 'higher' or 'lower', not {raw!r}. If that is a column, the "
+                f"better must be one of 'higher', 'lower', not {raw!r}. If that is a column, the "
                 "scenarios' scores cannot be averaged as they are: add normalize='rank'."
             )
         return replace(self, normalize=normalize, better=raw, direction=None)

@@ -16,6 +16,7 @@ from bayesbench.data.design import Design
 from bayesbench.data.failures import STOP, FailedRows, policy_choices
 from bayesbench.data.levels import ZERO_ONE, Spread
 from bayesbench.data.moments import scenario_totals
+from bayesbench.data.normalization import RAW
 from bayesbench.data.reductions import AVERAGE
 from bayesbench.data.runs import Rows, Runs, Tally
 from bayesbench.data.stand_ins import completed, normalised
@@ -232,6 +233,26 @@ def with_own_keys(runs: Runs, columns: Sequence[int]) -> Runs:
         return runs.select(columns)
     own = match(runs.table, [runs.methods[j] for j in columns])
     return replace(own.only(runs.kept[own.kept]), scenarios=runs.scenarios)
+
+
+def unnormalised(runs: Runs) -> Runs:
+    """The same runs with their raw scores. If directions differ, `Scores.signs` has them."""
+    if not runs.design.normalize:
+        return runs
+    whole = match(runs.table.redesigned(normalize=RAW, better="higher"), runs.methods)
+    return replace(whole.only(runs.kept[whole.kept]), scenarios=runs.scenarios)
+
+
+def in_own_order(runs: Runs) -> Runs:
+    """Scores whose means, and whose runs, stand in the raw scores' order in each scenario."""
+    if runs.design.normalize.keeps_order:
+        return runs
+    raw, signs = unnormalised(runs), runs.table.signs[runs.kept]
+
+    def gains(scores: Runs) -> Runs:
+        return scores.mapped(lambda rows: signs[rows.scenario, None] * rows.values)
+
+    return replace(gains(raw), singles=raw.singles and gains(raw.singles))
 
 
 def as_distances(runs: Runs) -> Runs:

@@ -54,12 +54,15 @@ class Normalization:
         A template for what the scores then are.
     better
         The direction of the result.
+    keeps_order
+        Whether a scenario's means stay in their order.
     """
 
     name: ClassVar[str] = "none"
     words: ClassVar[str] = "{}"
     better: ClassVar[Better | None] = None
     needs_pairs: ClassVar[bool] = False
+    keeps_order: ClassVar[bool] = True
 
     def __bool__(self) -> bool:
         return self.better is not None
@@ -82,6 +85,7 @@ class Ranks(Normalization):
     """Each score's rank on its run: 1 is best, and ties share."""
 
     name, words, better, needs_pairs = "rank", "rank of {}", "lower", True
+    keeps_order = False
 
     def describe(self) -> str:
         return "Each score was replaced by its rank among these methods on the same data set."

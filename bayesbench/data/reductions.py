@@ -6,7 +6,6 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from bayesbench.base.arrays import Floats, Ints
 from bayesbench.data.moments import scenario_totals
@@ -26,6 +25,9 @@ class Reduction:
     def describe(self, parts: str) -> str:
         """What each replicate is."""
         return f"each averaged over {parts}"
+
+    def require_order(self, parts: pd.DataFrame) -> None:
+        """Refuse labels of parts whose order it would misread."""
 
     def __call__(self, values: Floats, unit: Ints, sign: Ints) -> Floats:
         """Reduce the rows of each ``unit``, skipping NaN. ``sign`` turns a row into gains."""
@@ -64,6 +66,16 @@ class Last(Reduction):
     def describe(self, parts: str) -> str:
         return f"each at its last {parts}"
 
+    def require_order(self, parts: pd.DataFrame) -> None:
+        for name, labels in parts.items():
+            texts = [x for x in labels if isinstance(x, str)]
+            padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), x) for x in texts]
+            if texts == sorted(texts) and padded != sorted(padded):
+                raise ValueError(
+                    f"reduce='last' would take '{texts[-1]}' for the last {name}, since text sorts "
+                    "letter by letter. Give that column as numbers."
+                )
+
     def __call__(self, values: Floats, unit: Ints, sign: Ints) -> Floats:
         return np.asarray(pd.DataFrame(values).groupby(unit).last())
 
@@ -93,12 +105,10 @@ class PassAt(Reduction):
                 f"{np.nanmin(samples):.0f}. Choose a smaller k, or failures=0 to count a missing "
                 "sample as a miss."
             )
-        # Binomial coefficients overflow long before their ratio does.
-        misses = np.maximum(samples - passes, self.k)
-        log_ratio = special.betaln(samples - self.k + 1, self.k) - special.betaln(
-            misses - self.k + 1, self.k
-        )
-        return np.where(samples - passes < self.k, 1.0, 1 - np.exp(log_ratio))
+        all_miss = np.ones_like(samples)  # a product, since binomial coefficients overflow
+        for drawn in range(self.k):
+            all_miss *= np.maximum(samples - passes - drawn, 0) / (samples - drawn)
+        return 1 - all_miss
 
 
 def _totals(values: Floats, unit: Ints) -> tuple[Floats, Floats]:

@@ -170,6 +170,10 @@ class Runs:
             spread, parts = of_parts, self.table.parts
         elif spread.between and self._tied_on_three_values():
             return Levels(spread.low, spread.high, parts=2)
+        if len(self.methods) == 1 and self.counts.sum() < _MANY_TIES:  # two values may be chance
+            return (
+                spread.levels_among(None, parts) if spread.levels in (None, *USUAL_LEVELS) else None
+            )
         return spread.levels_among(self.table.levels if spread.low == spread.high else None, parts)
 
     def _tied_on_three_values(self) -> bool:

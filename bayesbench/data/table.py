@@ -173,6 +173,7 @@ class ScoreTable(Scores):
         scenarios = Scenarios.equal(factors).weighted_by(weights, frame, scenario)
         replicate, replicates = encode(frame, design.replicate)
         part, parts = encode(frame, design.within)
+        design.reduce.require_order(parts)
         cell = Packing(len(factors), len(replicates), len(parts)).cell(scenario, replicate, part)
         try:
             cells = Cells.sorted(method, cell, score, len(methods))

@@ -214,9 +214,10 @@ def _melt(
     if not wanted:
         raise ValueError("The table has no columns of scores besides its key columns.")
     ids = pd.DataFrame({name: column(frame, name) for name in keys}, index=frame.index)
-    return pd.concat(
-        [ids.assign(**{into: name, score: numbers(column(frame, name))}) for name in wanted],
-        ignore_index=True,
+    scores = np.concatenate([numbers(column(frame, name)) for name in wanted])
+    long = ids.iloc[np.tile(np.arange(len(ids)), len(wanted))].reset_index(drop=True)
+    return long.assign(
+        **{into: pd.Index(wanted, tupleize_cols=False).repeat(len(ids)), score: scores}
     )
 
 

@@ -145,11 +145,14 @@ def _latex(block: Block) -> str:
             )
 
 
+def _is_wide(table: Table) -> bool:
+    columns = zip(table.header, *table.rows, strict=True)
+    return sum(max(map(len, column)) + 2 for column in columns) > _LATEX_CHARACTERS
+
+
 def _size(table: Table) -> str:
     """The commands that fit a table to an article's line, as far as legible type can."""
-    width = sum(max(map(len, column)) + 2 for column in zip(table.header, *table.rows, strict=True))
-    small = r"\scriptsize\setlength{\tabcolsep}{2pt}"
-    return r"\footnotesize" if width <= _LATEX_CHARACTERS else small
+    return r"\scriptsize\setlength{\tabcolsep}{3pt}" if _is_wide(table) else r"\footnotesize"
 
 
 def _by_page(table: Table) -> list[Table]:
@@ -169,7 +172,9 @@ def _tabular(table: Table) -> str:
         rows.insert(-table.summary_rows, r"\midrule")
     columns = "".join("r" if right else "l" for right in table.numeric)
     opening = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule"]
-    return "\n".join([*opening, *rows, r"\bottomrule", r"\end{tabular}"])
+    tabular = "\n".join([*opening, *rows, r"\bottomrule", r"\end{tabular}"])
+    # What is still too wide then takes from both margins.
+    return f"\\makebox[\\linewidth]{{%\n{tabular}}}" if _is_wide(table) else tabular
 
 
 def to_latex(page: Page) -> str:

@@ -31,7 +31,7 @@ def test_bakeoff():
     posterior = row(fit, "population", "posterior")
     assert posterior["lower"] == approx(0.001227, abs=3e-4)
     assert 0.013617 < posterior["upper"] < 0.016
-    assert "to allow for a rare scenario" in words(fit)
+    assert "to allow for a rare dataset" in words(fit)
     assert fit.convergence(effects=True)["ess"].min() > 1000
     lines = str(fit).splitlines()
     assert len(lines) <= 30

@@ -83,7 +83,9 @@ def test_unpaired_is_welch():
     a, b = rng.normal(1, 3, 6), rng.normal(0, 1, 15)
     fit = study_from(long_table(A=[a], B=[b]), paired=False).compare("A", "B")
     expected = stats.ttest_ind(a, b, equal_var=False).confidence_interval()
-    assert fit.summary()[LIMITS].to_numpy() == approx(np.array([expected, expected]), rel=1e-3)
+    assert fit.summary().loc["fixed", LIMITS].to_numpy() == approx(
+        np.array([expected] * 2), rel=1e-3
+    )
 
 
 def test_a_single_run_borrows_the_other_methods_variance():

@@ -69,7 +69,10 @@ def test_every_call_gives_the_same_figures(seed, tmp_path):
     for limit in ("lower", "upper"):
         width = posterior["upper"] - posterior["lower"]
         assert pair.loc["posterior", limit] == approx(posterior[limit], abs=0.15 * width)
-    if "win_rate" in fit.targets:
+    if "win_rate" in fit.targets and not fit._record.contrast.design.paired:
+        if target == "fixed":
+            same(ranking.improvement(against="B").loc["A", "B"], row(fit, "win_rate"))
+    elif "win_rate" in fit.targets:
         wins = ranking.wins("run").loc["A"]
         same(wins.loc["classical"], row(fit, "win_rate"))
         same(wins.loc["posterior"], row(fit, "win_rate", "posterior"), abs=0.25 * wins["se"].max())

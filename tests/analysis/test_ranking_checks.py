@@ -80,13 +80,13 @@ def test_copied_rows_are_named(study):
 def test_the_task_that_decides_the_automl_benchmark_is_named(tmp_path):
     study = automl()
     ranking = study.rank(seed=1)
-    assert "Without scenario 'dionis', h2oautoml would lead" in words(ranking)
-    assert "in 35 of the 39 scenarios" in words(ranking)
+    assert "Without task 'dionis', h2oautoml would lead" in words(ranking)
+    assert "in 35 of the 39 tasks" in words(ranking)
     assert ranking.tipping_points()["amount"].iloc[0] == approx(0.0095, abs=5e-5)
     flips = ranking.sensitivity(leave_out=["dionis"], failures=["drop"]).flips()
     assert set(flips.xs("mean", level="target")["winner"]) == {"h2oautoml"}
     report = study.report(tmp_path / "report.html", seed=1).read_text("utf-8")
-    assert "dionis" in report.split("Design and failures</h2>")[0]
+    assert "dionis" in report.split("Ranking</h2>")[0]
     assert "0.009" in report.split("let any rival win")[1][:1000]
     assert "changed a conclusion:" in report
 

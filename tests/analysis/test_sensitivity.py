@@ -81,7 +81,15 @@ def test_axes_can_be_crossed(fit):
 
 def test_axes_that_do_not_apply_are_named():
     sweep = fit_differences([[0.01, 0.03, 0.02, 0.04]]).sensitivity()
-    assert set(sweep.skipped) == {"effects", "weights", "leave_out", "failures", "scale", "margin"}
+    assert set(sweep.skipped) == {
+        "effects",
+        "weights",
+        "leave_out",
+        "failures",
+        "scale",
+        "normalize",
+        "margin",
+    }
     assert "failures (no run failed)" in words(sweep)
 
 
@@ -172,6 +180,7 @@ def test_a_rankings_winner_is_followed():
     ranking = bb.example_study().rank(seed=1)
     assert list(ranking.sensitivity().summary().index.unique("axis")) == [
         "baseline",
+        "normalize",
         "weights",
         "leave_out",
         "ties",

@@ -28,7 +28,7 @@ SURFACE = {
     "heterogeneity plan posterior power_scaling predict scenarios seed sensitivity targets "
     "tipping_points to_arviz to_pymc",
     bb.Ranking: "plot aggregates bootstrap contrasts costs methods p_best pareto posterior profile "
-    "diagnostics "
+    "diagnostics average_ranks improvement rank_tests table "
     "rank_frequencies rank_probabilities scenarios seed sensitivity tipping_points to_arviz "
     "trade_off win_differences winner wins",
 }
@@ -96,7 +96,7 @@ def test_options_are_literals_that_match_their_tables():
     assert set(typing.get_args(options.TiesName)) == set(TIE_RULES)
     assert set(typing.get_args(options.MeasureName)) == set(MEASURES)
     assert set(typing.get_args(options.LikelihoodName)) - {"auto"} <= set(LIKELIHOODS)
-    free_text = {"method", "score", "a", "b", "path"}
+    free_text = {"method", "score", "a", "b", "path", "reduce"}  # "pass@k" takes any k
     for name, call in calls():
         for parameter in inspect.signature(call).parameters.values():
             if isinstance(parameter.default, str) and parameter.name not in free_text:

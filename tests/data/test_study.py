@@ -67,7 +67,7 @@ def test_whole_cells_fail_in_the_automl_benchmark():
     assert task in text
     assert "changes the estimand" in text
     kept = bb.Study(shared("amlb2019_1h.csv"), failures=bb.Fallback("constantpredictor"), **options)
-    assert "35 scenarios" in words(kept.compare(framework, "randomforest"))
+    assert "35 tasks" in words(kept.compare(framework, "randomforest"))
 
 
 def test_scenarios_are_sorted_numerically_and_weighted_by_any_spelling():

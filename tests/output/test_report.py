@@ -9,8 +9,8 @@ from tests.support import AWKWARD, awkward_table, long_table, study_from
 
 SECTIONS = [
     "The answer",
-    "Design and failures",
     "Ranking",
+    "Design and failures",
     "Comparisons",
     "Heterogeneity",
     "Sensitivity",

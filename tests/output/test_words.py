@@ -57,8 +57,8 @@ def test_the_target_leads(target, claim, tmp_path):
 def test_a_target_that_the_design_lacks_is_refused():
     with pytest.raises(ValueError, match="cannot answer target='population'"):
         fit_differences(UNIT[:1], target="population")
-    with pytest.raises(ValueError, match="target must be one of 'fixed', 'population', not"):
-        fit_differences(UNIT, study={"paired": False}).plan(target="win_rate")
+    with pytest.raises(ValueError, match="target must be one of 'fixed', 'win_rate', not"):
+        fit_differences(UNIT[:1]).plan(target="population")
 
 
 def test_priors_are_those_that_were_typed():

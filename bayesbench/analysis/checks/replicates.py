@@ -83,7 +83,8 @@ class ReplicateChecks:
         """Those that ask whether the replicates are as the study declares them."""
         if not self.varies:
             return
-        yield self._drift()
+        if not self.runs.design.cluster:  # rows are then in the clusters' order
+            yield self._drift()
         copies = [] if self.runs.statistic.second_order else [self._copies()]
         explained = self.contrast.series[0].grouped or self.runs.design.test_share
         if not (explained or any(check.matters for check in copies)):

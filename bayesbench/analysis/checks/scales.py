@@ -8,6 +8,8 @@ from bayesbench.estimation.scale import Scale
 
 # A tenth of the scenarios must hold over half of the mean, each this many times the typical size.
 _TIMES_TYPICAL = 20
+# Their methods must lie this much further apart too, since a common offset decides nothing.
+_TIMES_THE_GAP = 5
 
 
 def unlike_scales(runs: Runs, scale: Scale) -> str:
@@ -18,7 +20,8 @@ def unlike_scales(runs: Runs, scale: Scale) -> str:
     size = np.median(np.abs(runs.means), axis=1)
     share = runs.scenarios.weights * size
     largest = np.argsort(-share)[: max(len(size) // 10, 1)]
-    largest = largest[size[largest] > _TIMES_TYPICAL * np.median(size)]
+    for measure, times in ((size, _TIMES_TYPICAL), (np.ptp(runs.means, axis=1), _TIMES_THE_GAP)):
+        largest = largest[measure[largest] > times * np.median(measure)]
     if runs.levels or not (np.median(size) and 2 * share[largest].sum() > share.sum()):
         return ""
     few = largest[: 1 + np.searchsorted(2 * share[largest].cumsum(), share.sum())]

@@ -1,6 +1,5 @@
 """The order of the methods within scenarios: average ranks, and the tests on them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,7 +29,7 @@ class ScenarioRanks:
     @cached_property
     def gains(self) -> Floats:
         """By scenario and method."""
-        means = self.fit.means
+        means = self.fit.by_raw_order.means
         return means.sign * (means.runs.means - means.origin[:, None])
 
     def _ranked(self, gains: Floats) -> Floats:
@@ -45,11 +44,11 @@ class ScenarioRanks:
     @cached_property
     def average(self) -> Floats:
         """By method."""
-        return np.asarray(self.fit.means.weights @ self.observed)
+        return np.asarray(self.fit.by_raw_order.means.weights @ self.observed)
 
     def classical(self, level: float) -> Row:
         """For the population a t; for these scenarios, resampled runs."""
-        means, count = self.fit.means, len(self.observed)
+        means, count = self.fit.by_raw_order.means, len(self.observed)
         if means.estimand.generalises:
             se = self.observed.std(axis=0, ddof=1) / np.sqrt(count)
             lower, upper = t_limits(self.average, se, count - 1, level)
@@ -69,18 +68,21 @@ class ScenarioRanks:
 
     def posterior(self, level: float) -> Row:
         """From each scenario's posterior order and, for the population, a Bayesian bootstrap."""
-        means, rng = self.fit.means, np.random.default_rng([self.fit.options.seed, 9])
-        ranks: Iterator[Floats] = iter(self.observed)
-        if means.replicated:
-            ranks = (self._ranked(means.sign * x) for x in self.fit.scenario_level.draws())
+        means, rng = self.fit.by_raw_order.means, np.random.default_rng([self.fit.options.seed, 9])
         if not means.estimand.generalises:
-            total = sum(w * x for w, x in zip(means.weights, ranks, strict=True))
-            return tables.from_draws(np.asarray(total), level)
-        weights = rng.dirichlet(np.ones(len(self.observed) + 1), _DRAWS).T[:, :, None]
+            return tables.from_draws(self._summed(means.weights[None]), level)
+        weights = rng.dirichlet(np.ones(len(self.observed) + 1), _DRAWS)
         # One more scenario, in any order, leaves room for what a few have not shown.
         unseen = 1 + rng.random((_DRAWS, len(means.methods))).argsort(axis=1)
-        total = sum(w * x for w, x in zip(weights[1:], ranks, strict=True)) + weights[0] * unseen
-        return tables.from_draws(total, level)
+        return tables.from_draws(self._summed(weights[:, 1:]) + weights[:, :1] * unseen, level)
+
+    def _summed(self, weights: Floats) -> Floats:
+        """Draws of the weighted sum of ranks. ``weights`` is by draw and scenario."""
+        scenarios = self.fit.by_raw_order
+        if not scenarios.means.replicated:
+            return np.asarray(weights @ self.observed)
+        ranks = (self._ranked(scenarios.means.sign * x) for x in scenarios.draws())
+        return np.asarray(sum(w[:, None] * x for w, x in zip(weights.T, ranks, strict=True)))
 
     @cached_property
     def tests(self) -> pd.DataFrame:

@@ -15,11 +15,12 @@ from bayesbench.base import checks, limits
 from bayesbench.base.arrays import Floats, Label
 from bayesbench.base.caching import cached_property
 from bayesbench.data.design import Design
-from bayesbench.data.matching import match
+from bayesbench.data.matching import in_own_order, match
 from bayesbench.data.runs import Runs
 from bayesbench.data.table import Scores
 from bayesbench.data.ties import FRACTIONAL, TieRule
 from bayesbench.estimation.estimand import FIXED, Estimand
+from bayesbench.estimation.estimate import own_means
 from bayesbench.estimation.record import Record
 from bayesbench.estimation.scale import DIFFERENCE, Scale
 
@@ -46,16 +47,12 @@ class RankOptions:
 
 @dataclass(frozen=True, eq=False)
 class RankingFit(Record):
-    """``draws`` has a column for each method's mean, best first, on the working scale.
-
-    ``pooled_draws`` allows for a close field, and answers the questions of who is best.
-    """
+    """Draws need every pair's contrast, so they are made on use, unless they were ``saved``."""
 
     options: RankOptions
     inference: SimultaneousInference
     scenario_level: ScenarioLevel
-    draws: Floats
-    pooled_draws: Floats
+    saved: tuple[Floats, Floats] | None = None
 
     @classmethod
     def of(cls, runs: Runs, options: RankOptions, executor: Executor | None = None) -> "RankingFit":
@@ -64,12 +61,23 @@ class RankingFit(Record):
         fits = None
         if executor is not None and means.replicated:
             fits = fit_effects(means, seed, executor)
-        inference = SimultaneousInference(means, seed)
+        return cls(options, SimultaneousInference(means, seed), ScenarioLevel(means, seed, fits))
+
+    @cached_property
+    def draws(self) -> Floats:
+        """A column for each method's mean, best first, on the working scale."""
+        if self.saved:
+            return self.saved[0]
         # In the order of a loaded array, whose sums then round in the same way.
-        draws = np.ascontiguousarray(inference.draws(options.draws))
-        close = _contest(inference, options.draws, np.random.default_rng([seed, 4]))
-        level = ScenarioLevel(means, seed, fits)
-        return cls(options, inference, level, draws, np.ascontiguousarray(close))
+        return np.ascontiguousarray(self.inference.draws(self.options.draws))
+
+    @cached_property
+    def pooled_draws(self) -> Floats:
+        """The same allowing for a close field, for the questions of who is best."""
+        if self.saved:
+            return self.saved[1]
+        rng = np.random.default_rng([self.options.seed, 4])
+        return np.ascontiguousarray(_contest(self.inference, self.options.draws, rng))
 
     @property
     def means(self) -> MethodMeans:
@@ -92,6 +100,15 @@ class RankingFit(Record):
         if self.means.signed is None:
             return self.inference
         return SimultaneousInference(self.means.as_scored, self.options.seed)
+
+    @cached_property
+    def by_raw_order(self) -> ScenarioLevel:
+        """The scenarios, on scores that order the methods as their raw means do."""
+        runs = in_own_order(self.means.runs)
+        if runs is self.means.runs:
+            return self.scenario_level
+        means = MethodMeans(runs, self.means.estimand, DIFFERENCE, own_means(runs, DIFFERENCE))
+        return ScenarioLevel(means, self.options.seed)
 
     @property
     def design(self) -> Design:

@@ -103,7 +103,7 @@ def aggregates(
 @recorded("improvement")
 def improvement(fit: RankingFit, against: Label | None, level: float) -> pd.DataFrame:
     """The table of `Ranking.improvement`."""
-    means, rows = fit.means, {}
+    means, rows = fit.by_raw_order.means, {}
     if fit.design.aim or not means.runs.statistic.per_replicate:
         raise NotApplicableError("Only single runs can improve on each other. Use contrasts().")
     for i, j in pairs(fit, against)[1]:

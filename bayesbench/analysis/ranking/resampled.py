@@ -16,6 +16,7 @@ from bayesbench.classical.variances import effective_count
 from bayesbench.data.ties import TiedRanks, TieRule, first_place
 from bayesbench.estimation import tables
 from bayesbench.estimation.resampling import Resampler, batches, multiplicities
+from bayesbench.estimation.series import ReplicateSeries
 from bayesbench.estimation.tables import Row
 
 # Takes one method's scores, and gives a function from rows of weights on them to the statistic.
@@ -51,7 +52,9 @@ class Bootstrap:
         sizes, series = rows.sizes, [estimate.series[0] for estimate in self.means.estimates]
         effective = effective_count(sizes, self.means.runs.design.test_share)
         if series[0].grouped and not rows.shared:
-            effective = effective * np.minimum(np.mean([x.worth for x in series], axis=0), 1)
+            runs = self.means.runs
+            worth = [ReplicateSeries.of(runs.select([j])).worth for j in range(len(series))]
+            effective = effective * np.minimum(np.array(worth).mean(axis=0), 1)
         stretch = np.sqrt(sizes / np.maximum(sizes - 1, 1) * sizes / effective)
         if self.means.estimand.generalises or rows.shared:
             return np.asarray(stretch)
@@ -195,9 +198,12 @@ class Bootstrap:
         from bayesbench.models.trimming import trimmer  # importing numba takes a third of a second
 
         def statistic(scores: Floats, rows: Resampler) -> Measure:
+            # Runs of equal weight are trimmed whole, as rliable and SciPy trim them.
+            alike = np.allclose(self.means.weights / rows.sizes * len(scores), 1, rtol=1e-9)
+            cut = len(scores) // 4 / len(scores) if alike else 0.25
             gaps = np.maximum(self.means.sign * (optimum - scores), 0)
             each: dict[str, Measure] = {
-                "iqm": trimmer(scores, 0.25, 0.75),
+                "iqm": trimmer(scores, cut, 1 - cut),
                 "median": lambda weights: _median_scenario(weights, scores, rows),
                 "mean": lambda weights: weights @ scores,
                 "optimality_gap": lambda weights: weights @ gaps,

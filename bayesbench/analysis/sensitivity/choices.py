@@ -107,7 +107,7 @@ def normalizations(runs: Runs | None, scale: Scale) -> Mapping[str, Any]:
     if not runs.statistic.per_replicate:
         raise NotApplicableError("this measure is not a mean of replicates")
     others = [x for x in (RAW, *NORMALIZATIONS.values()) if x != runs.design.normalize]
-    return {x.name: x for x in others}
+    return {x.name: x for x in others if x or not runs.design.direction_column}
 
 
 def normalization_label(given: object) -> str:

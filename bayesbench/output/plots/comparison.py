@@ -85,19 +85,17 @@ def forest(fit: Fit, canvas: Canvas, level: float = 0.95) -> Axes:
 
 
 def _name_extremes(ax: Axes, fit: Fit, y: Floats) -> None:
-    """The three scenarios at each end, in the corners that sorted intervals leave empty."""
+    """The three scenarios at each end, on the side that the others leave emptier."""
     contrast = fit.contrast
     x, order = contrast.scale.inverse(contrast.moments.mean), np.argsort(y)
     line = {"arrowstyle": "-", "color": "#BBBBBB", "linewidth": 0.5}
-    for ends, side, edge, step in (
-        (order[:3], "right", 0.99, 1),
-        (order[:-4:-1], "left", 0.01, -1),
-    ):
+    side, edge = ("right", 0.99) if np.median(x) < np.mean(ax.get_xlim()) else ("left", 0.01)
+    for ends, step in ((order[:3], 1), (order[:-4:-1], -1)):
         for k, s in enumerate(ends):
             ax.annotate(
                 style.plain(contrast.scenarios.labels[s], 28),
                 (x[s], y[s]),
-                (edge, y[ends[0]] + step * 0.8 * k),
+                (edge, y[ends[0]] + step * 0.8 * (k + 1)),
                 textcoords=("axes fraction", "data"),
                 ha=side,
                 va="center",

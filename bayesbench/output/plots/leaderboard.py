@@ -38,7 +38,7 @@ def critical_difference(ranking: RankingFit, canvas: Canvas, level: float = 0.95
     pad, half = 0.012 * (high - low), -(-size // 2)
     tiers = _tiers(cliques, 4 * pad)
     top = 2 * _MARGIN + _CLIQUE * max(tiers, default=0)
-    ax = canvas(WIDTH, 1.4 + 0.8 * ROW * (top + half))
+    ax = canvas(WIDTH, 1.1 + 0.8 * ROW * (top + half))
     for (start, end), tier in zip(cliques, tiers, strict=True):
         y = _MARGIN + _CLIQUE * tier
         ax.plot(
@@ -66,13 +66,21 @@ def critical_difference(ranking: RankingFit, canvas: Canvas, level: float = 0.95
     ax.spines["bottom"].set_position(("axes", 1))
     statistic, p_value = friedman(ranks.observed)
     shown = f" (the top {size} of {total})" if size < total else ""
-    title = f"Average rank over {len(ranks.observed):,} scenarios{shown}"
+    kind = "Weighted average" if np.ptp(ranking.means.weights) else "Average"
+    title = f"{kind} rank over {len(ranks.observed):,} scenarios{shown}"
     chance = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
     style.titled(ax, Nouns.of(ranking.runs.table)(title))
-    ax.set_xlabel(
+    ax.annotate(
         f"Friedman's statistic {statistic:.1f} on {total - 1} df, {chance}\nBars: not told apart "
         f"by Wilcoxon-Holm tests at {phrases.percent(1 - level)}",
-        fontsize=FONT,
+        (0.5, 0),
+        (0, -4),
+        xycoords="axes fraction",
+        textcoords="offset points",
+        ha="center",
+        va="top",
+        color=GREY,
+        fontsize=FONT - 1,
     )
     return ax
 
@@ -114,5 +122,8 @@ def aggregates(
     style.label_rows(ax, y, methods)
     ax.set(xticks=[], ylim=(len(y) - 0.4, -0.6))
     ax.spines[["left", "bottom"]].set_visible(False)
-    style.titled(ax, f"{phrases.score(ranking.design)}, with {phrases.percent(level)} intervals")
+    unknown = "; a method that ran once has none" if table["lower"].isna().any() else ""
+    style.titled(
+        ax, f"{phrases.score(ranking.design)}, with {phrases.percent(level)} intervals{unknown}"
+    )
     return ax

@@ -107,7 +107,8 @@ def contrasts(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
     methods, cut = _leaders(ranking, ax)
     size, scale = len(methods), ranking.scale
     means = ranking.means.as_scored.values[:size]
-    size_of = f"difference in {ranking.design.score}" if scale.linear else scale.words.working
+    score = ranking.design.normalize.words.format(ranking.design.score)
+    size_of = f"difference in {score}" if scale.linear else scale.words.working
     label = f"absolute {size_of}"
     _matrix(
         ax,
@@ -229,6 +230,8 @@ def profile(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
     elif middle and np.abs(thresholds).max() > 20 * middle:  # a long tail would squeeze the rest
         ax.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10(middle)))
         ax.xaxis.set_major_formatter("{x:g}")
+    if len(thresholds) > 10:  # one stray run would take up much of the axis
+        ax.set_xlim(left=thresholds[1])
     style.titled(
         ax,
         f"Performance profiles{cut}",

@@ -38,6 +38,8 @@ from bayesbench.output.words import table as bare_table
 from bayesbench.output.words.leaderboard import leaderboard
 from bayesbench.output.words.nouns import Nouns
 
+_PRINTABLE_METHODS = 4
+
 
 def _sweep(sweep: SweepRecord) -> Iterator[str]:
     yield html.blocks(*views.page(sweep))
@@ -124,8 +126,10 @@ class _Report:
         yield html.blocks(*ranking_words.details(ranking, self.standings, self.level))
         if self.has_others and len(ranking.runs.scenarios) > 1:
             yield html.figure("Average ranks", ranking, "critical_difference", level=self.level)
-            cells = html.blocks(*bare_table.page(leaderboard(ranking, None, "method", self.level)))
-            yield f"<details><summary>Each method in each scenario</summary>{cells}</details>"
+            whole = leaderboard(ranking, None, "method", self.level)
+            leaders = replace(whole, frame=whole.frame.iloc[:, : 1 + _PRINTABLE_METHODS])
+            cells = html.blocks(*bare_table.page(leaders))
+            yield f"<details><summary>The leaders in each scenario</summary>{cells}</details>"
         if ranking.options.cost:
             yield html.figure("Mean score against mean cost", ranking, "cost", level=self.level)
         if self.has_others:

@@ -38,8 +38,9 @@ def _write_block(block: Block) -> Document:
             return {"paragraph": text, "note": note}
         case Terms(items):
             return {"terms": [list(item) for item in items]}
-        case Table(header, rows, numeric):
-            return {"header": list(header), "rows": list(map(list, rows)), "right": list(numeric)}
+        case Table(header, rows, numeric, bold_mark, summary_rows):
+            cells = {"header": list(header), "rows": list(map(list, rows)), "right": list(numeric)}
+            return cells | {"bold_mark": bold_mark, "summary_rows": summary_rows}
 
 
 def _read_block(saved: Document) -> Block:
@@ -50,4 +51,5 @@ def _read_block(saved: Document) -> Block:
             return Paragraph(text, note)
         case {"terms": items}:
             return Terms([(name, text) for name, text in items])
-    return Table(saved["header"], saved["rows"], saved["right"])
+    layout = saved["right"], saved.get("bold_mark"), saved.get("summary_rows", 0)
+    return Table(saved["header"], saved["rows"], *layout)

@@ -198,7 +198,7 @@ def _read_ranking(saved: Document) -> RankingFit:
     inference = SimultaneousInference(means, options.seed)
     level, draws = ScenarioLevel(means, options.seed), saved["draws"]
     pooled: Any = saved.get("pooled_draws", draws)
-    return RankingFit(options, inference, level, draws, pooled)
+    return RankingFit(options, inference, level, (draws, pooled))
 
 
 def _write_performance(record: PerformanceRecord) -> Document:

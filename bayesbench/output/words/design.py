@@ -10,6 +10,7 @@ from bayesbench.base.arrays import Ints, difference
 from bayesbench.base.checks import counted, listing
 from bayesbench.data.design import Design
 from bayesbench.data.matching import failure_counts
+from bayesbench.data.normalization import NORMALIZATIONS
 from bayesbench.data.runs import Runs
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.estimation.dependence import Seeds, dependence_of
@@ -92,6 +93,11 @@ def losses(runs: Runs) -> Iterator[str]:
     """Failures, and scenarios that the analysis lacks."""
     if runs.table.caveat:
         yield runs.table.caveat
+    if runs.design.normalize.name in NORMALIZATIONS and len(runs.methods) == 2:
+        yield (
+            "These two methods alone set the scale. For their contrast within a larger field, rank "
+            "all its methods and see contrasts()."
+        )
     if runs.design.paired and (fewer := runs.as_run.counts < runs.counts).any():
         partial = [x for x, lacks in zip(runs.methods, fewer.any(axis=0), strict=True) if lacks]
         yield (

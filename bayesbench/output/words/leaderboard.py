@@ -14,8 +14,7 @@ from bayesbench.base import checks
 from bayesbench.base.arrays import Flags, Floats, Ints
 from bayesbench.base.options import TableAcross
 from bayesbench.classical.simultaneous import each_level
-from bayesbench.data.matching import match
-from bayesbench.data.normalization import RAW
+from bayesbench.data.matching import unnormalised
 from bayesbench.data.ties import TIE_RULES, first_place
 from bayesbench.estimation.estimand import FIXED
 from bayesbench.estimation.estimate import own_means
@@ -45,6 +44,9 @@ def leaderboard(
     )
     rows = [_cells(*x, digits) for x in zip(raw.by_scenario, errors, best, close, strict=True)]
     labels = list(map(str, runs.scenarios.labels))
+    if runs.design.direction_column:
+        ways = np.where(runs.table.signs[runs.kept] > 0, "higher", "lower")
+        labels = [f"{label} ({way})" for label, way in zip(labels, ways, strict=True)]
     for label, cells in _summary_rows(fit, best, digits, level) if len(rows) > 1 else ():
         labels.append(label)
         rows.append(cells)
@@ -58,10 +60,7 @@ def leaderboard(
 
 def _raw_means(fit: RankingFit) -> MethodMeans:
     """In the ranking's order, and the scores' own units."""
-    runs = fit.runs
-    if fit.design.normalize:
-        whole = match(runs.table.redesigned(normalize=RAW), runs.methods)
-        runs = whole.only(runs.kept[whole.kept])
+    runs = unnormalised(fit.runs)
     return MethodMeans(runs, FIXED, DIFFERENCE, own_means(runs, DIFFERENCE))
 
 
@@ -116,7 +115,11 @@ def _summary_rows(
     )
     ranks, none = ScenarioRanks(fit).average, np.zeros(len(own), dtype=bool)
     no_errors = np.full(len(own), np.nan)
-    yield "Average rank", _cells(ranks, no_errors, np.isclose(ranks, ranks.min()), none, 2)
+    equal = np.ptp(means.weights) == 0
+    yield (
+        "Average rank" if equal else "Weighted average rank",
+        _cells(ranks, no_errors, np.isclose(ranks, ranks.min()), none, 2),
+    )
     yield "Times best", [f"{count:,}" for count in best.sum(axis=0)]
 
 

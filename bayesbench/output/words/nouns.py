@@ -34,7 +34,7 @@ class Nouns:
             name = re.sub(r"[_ .]?(id|name)$", "", " ".join(columns).lower())
             words |= {ours: name} if name in known else {}
         if "replicate" in words:
-            words |= {"seed": f"same-numbered {words['replicate']}", "shared": "linked"}
+            words |= {"seed": words["replicate"], "shared": "linked"}
         labels = [
             *table.methods,
             *table.scenarios.labels,
