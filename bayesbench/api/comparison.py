@@ -285,9 +285,9 @@ class Comparison(Plottable[Fit], Sampled):
             A ``concurrent.futures`` executor for the refits.
         **axes
             Any of ``priors``, ``effects``, ``weights``, ``leave_out`` (scenarios), ``replicates``
-            (how many of the most influential to drop), ``failures``, ``scale`` and ``margin``. Each
-            takes a list of values, a mapping from label to value, True for the usual values, or
-            False to leave it out of the full sweep.
+            (how many of the most influential to drop), ``failures``, ``scale``, ``normalize`` and
+            ``margin``. Each takes a list of values, a mapping from label to value, True for the
+            usual values, or False to leave it out of the full sweep.
 
         Returns
         -------

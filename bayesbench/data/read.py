@@ -22,11 +22,14 @@ def read_table(
     """
     if isinstance(data, str | os.PathLike):
         wanted = Wanted(keys, values)
+        in_path = {path: partition_labels(path, data) for path in find_files(data)}
         frames = {
-            path: _from_memory(read_file(path, wanted)).assign(**partition_labels(path, data))
-            for path in find_files(data)
+            path: _from_memory(read_file(path, wanted)).assign(**labels)
+            for path, labels in in_path.items()
         }
-        frame = _stack(frames, keys, values)
+        # Folders named 3.1 and 3.10 are two things, whereas two programs may print one number so.
+        printed = set(keys).difference(*in_path.values())
+        frame = _stack(frames, printed, values)
     else:
         frame = _from_memory(data)
     if frame.empty:

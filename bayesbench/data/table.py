@@ -94,9 +94,10 @@ class Scores(ABC):
     def signs(self) -> Ints:
         """By scenario, the factor that turns a raw score into a gain."""
         design = self.design
-        words = pd.Series([design.direction or design.better] * len(self.scenarios))
-        if design.direction_column:
-            words = self.attribute(design.direction_column).astype(str).str.strip().str.lower()
+        if not design.direction_column:
+            higher = (design.direction or design.better) == "higher"
+            return np.full(len(self.scenarios), 1 if higher else -1)
+        words = self.attribute(design.direction_column).astype(str).str.strip().str.lower()
         if (unknown := ~words.isin(["higher", "lower"])).any():
             raise ValueError(
                 f"Column '{design.direction}' must say 'higher' or 'lower', not "

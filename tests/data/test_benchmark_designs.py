@@ -191,6 +191,12 @@ def test_named_parts_of_a_path_become_columns(tmp_path):
     assert means(study)["estimate"].tolist() == approx(MEANS.mean(axis=1))
 
 
+def test_paths_that_look_like_one_number_are_two_labels(tmp_path):
+    for version, rows in zip(["3.1", "3.10", "3.2"], TABLE.groupby("method"), strict=True):
+        rows[1].drop(columns="method").to_csv(tmp_path / f"{version}.csv", index=False)
+    assert study_from(str(tmp_path / "{method}.csv")).methods == ["3.1", "3.10", "3.2"]
+
+
 def test_several_columns_may_define_a_method():
     table = pd.concat(
         [TABLE.assign(size="small"), TABLE.assign(size="large", score=TABLE["score"] + 1)]

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     import xarray as xr
 
 BASELINE = "as reported"
+# Matches the axes whose choices each have units of their own.
+OTHER_UNITS = r"\b(?:scale|score|normalize)\b"
 # Rows by (target, approach). A row's "conclusions" are those that sampler noise could give it.
 Answers = dict[tuple[str, str], Row]
 

@@ -14,6 +14,7 @@ from bayesbench.output.plots import style
 from bayesbench.output.plots.style import APPROACH, BLUE, FONT, GREY, INK, PALE, ROW, WIDTH, Canvas
 from bayesbench.output.words.comparison import claim
 from bayesbench.output.words.design import percent
+from bayesbench.output.words.nouns import Nouns
 
 _MOST_NAMED = 40
 
@@ -67,8 +68,11 @@ def forest(fit: Fit, canvas: Canvas, level: float = 0.95) -> Axes:
         style.intervals(
             ax, summary.xs(approach, level="approach").loc[targets], below + offset, approach
         )
+    nouns = Nouns.of(fit.contrast.runs.table) if fit.contrast.runs else str
     names = (
-        list(fit.contrast.scenarios.labels[:count]) if named else [f"{count:,} scenarios, sorted"]
+        list(fit.contrast.scenarios.labels[:count])
+        if named
+        else [nouns(f"{count:,} scenarios, sorted")]
     )
     style.label_rows(ax, [*(y if named else [span / 2]), *below], [*names, *targets])
     if not named:

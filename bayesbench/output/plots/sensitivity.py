@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bayesbench.analysis.sensitivity.sweep import BASELINE, SweepRecord
+from bayesbench.analysis.sensitivity.sweep import BASELINE, OTHER_UNITS, SweepRecord
 from bayesbench.base import checks
 from bayesbench.estimation.estimand import WIN_RATE
 from bayesbench.output.plots import style
@@ -15,7 +15,7 @@ _MOST_CHOICES = 14
 def _sweep_rows(result: SweepRecord, target: str, most: int) -> tuple[pd.DataFrame, pd.Series]:
     """The rows on the baseline's scale, and each one's label. A long axis shares one label."""
     table = result.rows.xs(target, level="target").reset_index()
-    on_other_scale = table["axis"].str.contains(r"\b(?:scale|score|normalize)\b")
+    on_other_scale = table["axis"].str.contains(OTHER_UNITS)
     table = (
         table[~on_other_scale]
         if (~on_other_scale).sum() > 2

@@ -14,6 +14,7 @@ from bayesbench.data.normalization import NORMALIZATIONS
 from bayesbench.data.runs import Runs
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.estimation.dependence import Seeds, dependence_of
+from bayesbench.output.words.nouns import names_scenarios
 
 SCOPE = "Intervals describe this study's own design, not performance in the real world."
 
@@ -139,7 +140,7 @@ def units_and_failures(runs: Runs) -> Iterator[str]:
 def units(runs: Runs) -> Iterator[str]:
     """What a scenario and a replicate are."""
     design, scenarios = runs.design, runs.scenarios
-    if design.scenario:
+    if design.scenario and not names_scenarios(design.scenario):
         *others, last = design.scenario
         yield f"Scenarios were defined by {', '.join(others)}{' and ' if others else ''}{last}."
     if design.aim and design.aim.assessed:

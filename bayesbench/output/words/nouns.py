@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bayesbench.data.table import Scores
@@ -14,6 +15,15 @@ _FIXED = r"<[^>]*>|(?<!\w)'[^']*'(?!\w)|&#x27;\w+&#x27;|scenario t\b|[Mm]odel: [
 _OURS = (
     r"(?<![\w.])(?P<noun>[Ss]cenario|[Rr]eplicate|[Ss]eed(?=s)|shared(?= across))(?=s?\b(?![=(_]))"
 )
+
+
+def _noun(columns: Sequence[str]) -> str:
+    return re.sub(r"[_ .]?(id|name)$", "", " ".join(columns).lower())
+
+
+def names_scenarios(columns: Sequence[str]) -> bool:
+    """Whether these columns' name takes the place of "scenario"."""
+    return _noun(columns) in _SCENARIOS
 
 
 @dataclass(frozen=True)
@@ -31,8 +41,7 @@ class Nouns:
             ("scenario", design.scenario, _SCENARIOS),
             ("replicate", [x for x in design.replicate if x != design.cluster], _REPLICATES),
         ):
-            name = re.sub(r"[_ .]?(id|name)$", "", " ".join(columns).lower())
-            words |= {ours: name} if name in known else {}
+            words |= {ours: _noun(columns)} if _noun(columns) in known else {}
         if "replicate" in words:
             words |= {"seed": words["replicate"], "shared": "linked"}
         labels = [

@@ -1,10 +1,11 @@
 """A sensitivity sweep in words."""
 
+import re
 from collections.abc import Iterator
 
 import pandas as pd
 
-from bayesbench.analysis.sensitivity.sweep import BASELINE, SweepRecord
+from bayesbench.analysis.sensitivity.sweep import BASELINE, OTHER_UNITS, SweepRecord
 from bayesbench.base.checks import counted
 from bayesbench.output import digits
 from bayesbench.output.page import Block, Heading, Paragraph, Table, Terms
@@ -57,7 +58,8 @@ def _ranges(rows: pd.DataFrame, target: str) -> Table:
         show = digits.Precision.of(part["se"], part["estimate"])
         row = {"choices": "" if axis == "baseline" else str(len(part) // 2)}
         for approach, values in part["estimate"].groupby(level="approach", sort=False):
-            row[approach] = span(values, show)
+            mixed = len(values) > 1 and re.search(OTHER_UNITS, axis)
+            row[approach] = "units differ" if mixed else span(values, show)
         changed = rows.loc[axis].query("flipped").index.get_level_values("choice").nunique()
         question = "other" if part["changes_question"].any() else "same"
         cells[BASELINE if axis == "baseline" else axis] = row | {
