@@ -68,7 +68,7 @@ _SEEDS = {
     Seeds.NO_SIGN: "No sign of seeds shared across scenarios.",
     Seeds.POSSIBLE: "Seeds may be shared across scenarios, so the limits allow for it{}; if "
     "they are not, set shared_seeds=False.",
-    Seeds.FOUND: "Seeds appear to be shared across scenarios; the limits allow for it{}.",
+    Seeds.FOUND: "Seeds appear to be shared across scenarios; limits allow for it{}.",
     Seeds.BY_TEST: "Shared seeds are allowed for where a 5% test found them{}.",
     Seeds.DECLARED: "Seeds are shared across scenarios, and the limits allow for it{}.",
 }
