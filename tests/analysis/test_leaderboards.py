@@ -168,3 +168,29 @@ def test_h2o_leads_the_automl_benchmark_by_rank():
         shared("amlb2019_4h.csv"), score="score", better="higher", normalize="rank", **keys
     )
     assert study.rank(seed=1).methods[0] == "h2oautoml"
+
+
+def test_the_aggregates_plot_has_a_panel_for_each(ranking):
+    ax = ranking.plot("aggregates", which=["iqm", "optimality_gap"], optimum=0.5)
+    assert [x.get_xlabel() for x in ax.child_axes] == ["IQM", "Optimality gap"]
+    gaps = ranking.aggregates("optimality_gap", optimum=0.5)["estimate"]
+    assert ax.child_axes[1].lines[0].get_xdata().tolist() == approx(gaps.tolist())
+
+
+def test_any_result_becomes_a_bare_latex_table(ranking):
+    latex = ranking.to_latex(caption="Means", digits=1)
+    assert latex.startswith(r"\begin{table}")
+    assert f" {SCORES[0].mean():.1f} " in latex
+
+
+def test_the_shell_takes_clusters_reductions_and_absences(tmp_path, capsys):
+    table = TABLE.assign(passage=TABLE["replicate"] // 3).iloc[8:]
+    table.to_csv(tmp_path / "a.csv", index=False)
+    options = "--score score --better higher --replicate scenario --within replicate --reduce best "
+    options += "--absent not_run --table rank-tests"
+    assert main(["rank", str(tmp_path / "a.csv"), *options.split()]) == 2
+    assert "Rank tests need several scenarios" in capsys.readouterr().err
+    options = "--score score --better higher --scenario scenario --replicate replicate "
+    options += "--cluster passage --absent not_run"
+    assert main(["compare", str(tmp_path / "a.csv"), "B", "C", *options.split()]) == 0
+    assert "clustered by passage" in " ".join(capsys.readouterr().out.split())

@@ -105,3 +105,16 @@ def test_a_level_with_certain_power_can_be_the_highest(tmp_path):
     keys = {"scenario": ["n2", "mean_diff"], "replicate": "rep", "truth": "mean_diff"}
     welch = bb.performance(shared("simhelpers_welch_res.csv.gz"), p_value="p_val", **keys)
     assert "to 100.0% at mean_diff = 2.0" in welch.report(tmp_path / "r.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "title"),
+    [
+        ("lollipop", {"measure": "coverage", "by": [], "level": 0.9}, "Coverage for fv, averaged"),
+        ("heat_map", {"measure": "mse", "estimand": "trt"}, "MSE for trt"),
+        ("zip", {"method": ["Cox, Gamma"], "scenario": "Gamma"}, "Intervals for fv"),
+        ("scatter", {"of": "se", "a": "RP(P), Gamma", "scenario": "Gamma"}, "Each run's standard"),
+    ],
+)
+def test_plots_take_their_options(result, kind, options, title):
+    assert result.plot(kind, **options).get_title("left").startswith(title)
