@@ -89,6 +89,11 @@ class Design:
         """The column that gives each scenario's direction, if they differ."""
         return None if self.direction in get_args(Better) else self.direction
 
+    @property
+    def analysed_score(self) -> str:
+        """The score's name, once it is normalised."""
+        return self.normalize.words.format(self.score)
+
     def normalized(self, normalize: Normalization) -> "Design":
         """The same study with its scores on another scale."""
         raw: Any = self.direction or self.better

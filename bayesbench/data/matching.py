@@ -231,16 +231,20 @@ def with_own_keys(runs: Runs, columns: Sequence[int]) -> Runs:
     """
     if runs.design.paired or len(runs.methods) <= 2 or runs.design.normalize:
         return runs.select(columns)
-    own = match(runs.table, [runs.methods[j] for j in columns])
-    return replace(own.only(runs.kept[own.kept]), scenarios=runs.scenarios)
+    return _rematched(runs, runs.table, [runs.methods[j] for j in columns])
+
+
+def _rematched(runs: Runs, table: Scores, methods: Sequence[Label]) -> Runs:
+    """Match again, on the scenarios of ``runs`` and with their weights."""
+    whole = match(table, methods)
+    return replace(whole.only(runs.kept[whole.kept]), scenarios=runs.scenarios)
 
 
 def unnormalised(runs: Runs) -> Runs:
     """The same runs with their raw scores. If directions differ, `Scores.signs` has them."""
     if not runs.design.normalize:
         return runs
-    whole = match(runs.table.redesigned(normalize=RAW, better="higher"), runs.methods)
-    return replace(whole.only(runs.kept[whole.kept]), scenarios=runs.scenarios)
+    return _rematched(runs, runs.table.redesigned(normalize=RAW, better="higher"), runs.methods)
 
 
 def in_own_order(runs: Runs) -> Runs:

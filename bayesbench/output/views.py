@@ -50,15 +50,11 @@ class Views:
     nouns: Callable[[Any], Callable[[str], str]] = lambda record: str
 
 
-def _nouns_of_fit(fit: Fit) -> Callable[[str], str]:
-    return Nouns.of(fit.contrast.runs.table) if fit.contrast.runs else str
-
-
 VIEWS: dict[type[Record], Views] = {
-    Fit: Views(comparison.page, comparison.methods, "comparison", True, _nouns_of_fit),
-    RankingFit: Views(
-        ranking.page, ranking.methods, "ranking", True, lambda x: Nouns.of(x.runs.table)
+    Fit: Views(
+        comparison.page, comparison.methods, "comparison", True, lambda x: Nouns.of(x.contrast.runs)
     ),
+    RankingFit: Views(ranking.page, ranking.methods, "ranking", True, lambda x: Nouns.of(x.runs)),
     PerformanceRecord: Views(performance.page, performance.methods, "performance", computes=True),
     CalibrationRecord: Views(calibration.page, calibration.methods, "calibration", computes=True),
     SweepRecord: Views(sensitivity.page, sensitivity.methods, "sensitivity", computes=False),

@@ -72,6 +72,16 @@ class Measure:
         """Whether it is a proportion, which tables show in percent."""
         return self.limits is Limits.RATE
 
+    @property
+    def unit(self) -> int:
+        """The factor by which it is shown."""
+        return 100 if self.is_rate else 1
+
+    @property
+    def bare_title(self) -> str:
+        """Its title with no unit."""
+        return self.title.removesuffix(" (%)")
+
     def require_own_units(self, option: str, value: float | None, most: float) -> None:
         """Tables show rates in percent, so refuse a ``value`` that can only be in points."""
         if self.is_rate and value is not None and checks.number(option, value) >= most:

@@ -98,17 +98,18 @@ class Bootstrap:
         groups = list(self._groups(values, together=True))
         observed = runs.totals(values) / runs.totals(~np.isnan(values))
         least, most = self._bounds(values)
+        stretches = [self._stretch(rows)[:, None, None] for _, rows in groups]
         width = max(rows.width for _, rows in groups) + observed.size
         for size in batches(self.resamples, len(values), width):
             weights = self._scenario_weights(size)
             part = np.empty((size, values.shape[1]))
-            for columns, rows in groups:
+            for (columns, rows), stretch in zip(groups, stretches, strict=True):
                 centre = observed[:, None, columns]
                 drawn = rows.means(size, rows.seed_counts(size, self.rng), self.rng)
                 scores = slice(sum(column < len(runs.methods) for column in columns))
                 for x in (drawn, centre):
                     x[..., scores] = self.means.scale.link(x[..., scores])
-                drawn = centre + (drawn - centre) * self._stretch(rows)[:, None, None]
+                drawn = centre + (drawn - centre) * stretch
                 drawn = drawn.clip(least[:, None, columns], most[:, None, columns])
                 part[:, columns] = np.einsum("bs,sbk->bk", weights, drawn)
             parts.append(part)
@@ -118,13 +119,14 @@ class Bootstrap:
         """Batches of resampled means, by scenario, resample and method."""
         runs = self.means.runs
         groups = list(self._groups(runs.values, together=True))
+        stretches = [self._stretch(rows)[:, None, None] for _, rows in groups]
         width = max(rows.width for _, rows in groups) + runs.means.size
         for size in batches(self.resamples, len(runs.values), width):
             drawn = np.empty((len(runs.scenarios), size, len(runs.methods)))
-            for columns, rows in groups:
+            for (columns, rows), stretch in zip(groups, stretches, strict=True):
                 centre = runs.means[:, None, columns]
                 errors = rows.means(size, rows.seed_counts(size, self.rng), self.rng) - centre
-                drawn[..., columns] = centre + errors * self._stretch(rows)[:, None, None]
+                drawn[..., columns] = centre + errors * stretch
             yield drawn
 
     def ranking(self, ties: TieRule, tolerance: float, level: float) -> pd.DataFrame:

@@ -68,7 +68,7 @@ def forest(fit: Fit, canvas: Canvas, level: float = 0.95) -> Axes:
         style.intervals(
             ax, summary.xs(approach, level="approach").loc[targets], below + offset, approach
         )
-    nouns = Nouns.of(fit.contrast.runs.table) if fit.contrast.runs else str
+    nouns = Nouns.of(fit.contrast.runs)
     names = (
         list(fit.contrast.scenarios.labels[:count])
         if named

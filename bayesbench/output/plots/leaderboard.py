@@ -18,7 +18,6 @@ from bayesbench.output.plots.style import BLUE, FONT, GREY, INK, PALE, ROW, WIDT
 from bayesbench.output.words import design as phrases
 from bayesbench.output.words.nouns import Nouns
 
-_MOST_SHOWN = 40
 # In rows of names: the height of one clique, and the room above the first.
 _CLIQUE, _MARGIN = 0.42, 0.6
 _TITLES = {"iqm": "IQM", "median": "Median", "mean": "Mean", "optimality_gap": "Optimality gap"}
@@ -27,7 +26,7 @@ _TITLES = {"iqm": "IQM", "median": "Median", "mean": "Mean", "optimality_gap": "
 def critical_difference(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
     """Average ranks. Bars join methods that pairwise tests do not tell apart (Benavoli 2016)."""
     ranks, total = ScenarioRanks(ranking), len(ranking.methods)
-    order = np.argsort(ranks.average, kind="stable")[:_MOST_SHOWN]
+    order = np.argsort(ranks.average, kind="stable")[: style.MOST_METHODS]
     place, size = ranks.average[order], len(order)
     cliques = [
         (place[first], place[min(last, size - 1)])
@@ -65,11 +64,10 @@ def critical_difference(ranking: RankingFit, canvas: Canvas, level: float = 0.95
     ax.spines["left"].set_visible(False)
     ax.spines["bottom"].set_position(("axes", 1))
     statistic, p_value = friedman(ranks.observed)
-    shown = f" (the top {size} of {total})" if size < total else ""
     kind = "Weighted average" if np.ptp(ranking.means.weights) else "Average"
-    title = f"{kind} rank over {len(ranks.observed):,} scenarios{shown}"
+    title = f"{kind} rank over {len(ranks.observed):,} scenarios{style.top(size, total)}"
     chance = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
-    style.titled(ax, Nouns.of(ranking.runs.table)(title))
+    style.titled(ax, Nouns.of(ranking.runs)(title))
     ax.annotate(
         f"Friedman's statistic {statistic:.1f} on {total - 1} df, {chance}\nBars: not told apart "
         f"by Wilcoxon-Holm tests at {phrases.percent(1 - level)}",
@@ -103,7 +101,7 @@ def aggregates(
     level: float = 0.95,
 ) -> Axes:
     """A panel of bootstrap intervals for each aggregate (Agarwal et al. 2021)."""
-    chosen, methods = names(which), ranking.methods[:_MOST_SHOWN]
+    chosen, methods = names(which), ranking.methods[: style.MOST_METHODS]
     table = questions.aggregates(ranking, chosen, 2000, level, optimum)
     ax, y = canvas(WIDTH, 1.5 + 0.85 * ROW * len(methods)), np.arange(len(methods))
     width = 1 / len(chosen)

@@ -27,16 +27,8 @@ def _subject(
     """The simulation, the measure's name and cells, and the start of a title."""
     part, subject = intervals.chosen_part(record, estimand)
     name = measure or part.measures[0]
-    return (
-        part,
-        name,
-        part.cells(name),
-        part.cells(name).measure.title.removesuffix(" (%)") + subject,
-    )
-
-
-def _unit(cells: Cells) -> int:
-    return 100 if cells.measure.is_rate else 1
+    cells = part.cells(name)
+    return part, name, cells, cells.measure.bare_title + subject
 
 
 def _settings(part: Simulation, name: str, level: float, by: Columns) -> tuple[pd.DataFrame, str]:
@@ -74,7 +66,7 @@ def lollipop(
     part, name, cells, title = _subject(record, measure, estimand)
     rows, how = _settings(part, name, level, by)
     y, settings = pd.factorize(rows["setting"])
-    methods, unit = part.table.methods, _unit(cells)
+    methods, unit = part.table.methods, cells.measure.unit
     # One setting, or more methods than colours, leaves each point a row of its own.
     apart = len(settings) == 1 or len(methods) > style.MOST_SERIES
     ax = canvas(
@@ -139,7 +131,11 @@ def heat_map(
 ) -> Axes:
     """Every scenario and method as a tile, coloured by its side of the target."""
     part, name, cells, title = _subject(record, measure, estimand)
-    defined, methods, unit = cells.measure.scenarios(part.raw), part.table.methods, _unit(cells)
+    defined, methods, unit = (
+        cells.measure.scenarios(part.raw),
+        part.table.methods,
+        cells.measure.unit,
+    )
     factors = part.raw.runs.scenarios.factors[defined]
     (row, rows), (inner, inners) = (encode(factors, x) for x in _grid(factors, len(methods)))
     shape, column = (
@@ -199,7 +195,7 @@ def _colours(values: Floats, cells: Cells) -> dict[str, Any]:
             "vmin": finite.min(),
             "vmax": finite.min() + (1.6 * np.ptp(finite) or 1),
         }
-    aim = _unit(cells) * cells.aim
+    aim = cells.measure.unit * cells.aim
     reach = 1.5 * np.abs(finite - aim).max() or 1
     return {"cmap": "RdBu_r", "vmin": aim - reach, "vmax": aim + reach}
 
@@ -231,7 +227,7 @@ def nested_loop(
 ) -> Axes:
     """One measure across all scenarios, above the factor levels (Rücker and Schwarzer 2014)."""
     part, name, cells, title = _subject(record, measure, estimand)
-    defined, unit = cells.measure.scenarios(part.raw), _unit(cells)
+    defined, unit = cells.measure.scenarios(part.raw), cells.measure.unit
     estimate, lower, upper = (
         unit * np.where(np.isinf(x), np.nan, x)[defined]
         for x in (cells.estimate, *cells.limits(level))

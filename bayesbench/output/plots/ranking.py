@@ -12,17 +12,13 @@ from bayesbench.output.plots import leaderboard, style
 from bayesbench.output.plots.style import BLUE, FONT, GREY, INK, ORANGE, PALE, ROW, WIDTH, Canvas
 from bayesbench.output.words import design as phrases
 
-_MOST_SHOWN, _MOST_NUMBERED = 40, 12
+_MOST_NUMBERED = 12
 
 
 def _leaders(ranking: RankingFit, ax: Axes | None = None) -> tuple[list[Label], str]:
     """The methods that fit, and words for the title if that is not all of them."""
-    most = min(_MOST_SHOWN, max(style.rows_that_fit(ax), 2)) if ax else _MOST_SHOWN
-    return ranking.methods[:most], _top(most, ranking)
-
-
-def _top(shown: int, ranking: RankingFit) -> str:
-    return f" (the top {shown} of {len(ranking.methods)})" if shown < len(ranking.methods) else ""
+    most = min(style.MOST_METHODS, max(style.rows_that_fit(ax), 2)) if ax else style.MOST_METHODS
+    return ranking.methods[:most], style.top(most, len(ranking.methods))
 
 
 def _score_label(ranking: RankingFit) -> str:
@@ -107,8 +103,9 @@ def contrasts(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
     methods, cut = _leaders(ranking, ax)
     size, scale = len(methods), ranking.scale
     means = ranking.means.as_scored.values[:size]
-    score = ranking.design.normalize.words.format(ranking.design.score)
-    size_of = f"difference in {score}" if scale.linear else scale.words.working
+    size_of = (
+        f"difference in {ranking.design.analysed_score}" if scale.linear else scale.words.working
+    )
     label = f"absolute {size_of}"
     _matrix(
         ax,
@@ -221,7 +218,7 @@ def profile(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:
             markevery=(i, style.MOST_SERIES),
             **style.series(i),
         )
-    cut = _top(len(methods), ranking)
+    cut = style.top(len(methods), len(ranking.methods))
     ax.set_ylim(0, 1.02)
     thresholds = table.loc[methods[0]].index.to_numpy()
     middle = float(np.median(np.abs(thresholds)))

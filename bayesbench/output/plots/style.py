@@ -35,6 +35,7 @@ _DASHES: list[Any] = [
 ]
 MARKERS = "osD^vP<X"
 MOST_SERIES = len(_COLOURS)
+MOST_METHODS = 40
 _LONGEST_LABEL = 44
 
 
@@ -59,6 +60,11 @@ def distinct(labels: Iterable[object], longest: int = _LONGEST_LABEL) -> list[st
     while longest < whole and len({plain(x, longest) for x in texts}) < len(set(texts)):
         longest += 8
     return [plain(text, longest) for text in texts]
+
+
+def top(shown: int, total: int) -> str:
+    """Words for a title, if only the leading methods fit."""
+    return f" (the top {shown} of {total})" if shown < total else ""
 
 
 def caption(text: str, width: int = 72) -> str:

@@ -224,4 +224,4 @@ def write(
         "Methods": report.methods,
     }
     title = title or f"{len(ranking.methods)} methods compared on {design.score}"
-    html.write(path, title, sections, Nouns.of(ranking.runs.table))
+    html.write(path, title, sections, Nouns.of(ranking.runs))

@@ -28,7 +28,7 @@ def score(design: Design) -> str:
     """``accuracy (higher is better)``."""
     units = f"{design.units}; " if design.units else ""
     if design.normalize:
-        return f"{design.normalize.words.format(design.score)} ({design.better} is better)"
+        return f"{design.analysed_score} ({design.better} is better)"
     if design.aim:
         return f"{design.score} ({units}closer to {design.aim.value:g} is better)"
     return f"{design.score} ({units}{design.better} is better)"

@@ -108,9 +108,8 @@ def _summary_rows(
         means.relative == means.relative[0],
         fit.inference.best_set("classical", level),
     )
-    name = fit.design.normalize.words.format(fit.design.score)
     yield (
-        f"{scale.words.mean.capitalize()} {name}",
+        f"{scale.words.mean.capitalize()} {fit.design.analysed_score}",
         _cells(shown["estimate"], shown["se"], leads, may_lead, digits),
     )
     ranks, none = ScenarioRanks(fit).average, np.zeros(len(own), dtype=bool)
@@ -136,4 +135,4 @@ def _key(fit: RankingFit, level: float) -> str:
     )
     if len(fit.runs.scenarios) > 1:
         sentences.append("The average rank is that of the means in each scenario.")
-    return Nouns.of(fit.runs.table)(" ".join([*sentences, *phrases.losses(fit.runs)]))
+    return Nouns.of(fit.runs)(" ".join([*sentences, *phrases.losses(fit.runs)]))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bayesbench.data.table import Scores
+from bayesbench.data.runs import Runs
 
 # Column names that are nouns which take "a" and "s" as ours do.
 _SCENARIOS = {"task", "dataset", "game", "benchmark", "subject", "problem", "language", "domain"}
@@ -34,8 +34,11 @@ class Nouns:
     kept: tuple[str, ...]
 
     @classmethod
-    def of(cls, table: Scores) -> "Nouns":
-        """Take them from the names of the key columns."""
+    def of(cls, runs: Runs | None) -> "Nouns":
+        """Take them from the names of the key columns. Summaries have none."""
+        if runs is None:
+            return cls({}, ())
+        table = runs.table
         design, words = table.design, dict[str, str]()
         for ours, columns, known in (
             ("scenario", design.scenario, _SCENARIOS),

@@ -109,7 +109,7 @@ def _cells(
     by_scenario: bool,
 ) -> pd.Series:
     cells = part.cells(name)
-    figures = rows[FIGURES] * (100 if cells.measure.is_rate else 1)
+    figures = rows[FIGURES] * cells.measure.unit
     show = precision(figures["se"], name, digits)
     marks = pd.Series("", rows.index)
     if cells.aim is not None:

@@ -123,7 +123,7 @@ def methods(result: PerformanceRecord, measures: Columns = None) -> Iterator[str
         if first.roles.mcse == "normal"
         else "These came from each run's influence, so they do not assume normal estimates."
     )
-    titles = [MEASURES[x].title.removesuffix(" (%)") for x in chosen]
+    titles = [MEASURES[x].bare_title for x in chosen]
     yield (
         f"The measures were {', '.join(map(in_prose, titles))}, each with its Monte Carlo standard "
         f"error (Morris, White and Crowther 2019). {errors}"

@@ -40,14 +40,14 @@ def _methods(part: Simulation) -> list[str]:
 
 
 def _measure(part: Simulation, name: str) -> str:
-    title = in_prose(MEASURES[name].title.removesuffix(" (%)"))
+    title = in_prose(MEASURES[name].bare_title)
     return title if part.estimand is None else f"{title} for {part.estimand}"
 
 
 def _value(part: Simulation, name: str, value: float) -> str:
     """As the table shows it."""
     cells = part.cells(name)
-    unit = 100 if cells.measure.is_rate else 1
+    unit = cells.measure.unit
     sign = "%" if cells.measure.is_rate or "%" in cells.measure.title else ""
     return precision((unit * cells.se).ravel().tolist(), name)(unit * value) + sign
 
@@ -167,7 +167,7 @@ def still_needed(parts: Sequence[Simulation], mcse: Mapping[str, float]) -> Iter
         largest = max(float(np.nanmax(x.cells(name).se, initial=0)) for x in having)
         tried = max(int(x.raw.runs.tally.attempted.max()) for x in having)
         needed, safe = map(int, replicates.plan(having, {name: goal}, 0.8).rows["replicates"][:2])
-        unit, points = (100, " percentage points") if MEASURES[name].is_rate else (1, "")
+        unit, points = MEASURES[name].unit, " percentage points" if MEASURES[name].is_rate else ""
         yield (
             f"The largest Monte Carlo SE of {in_prose(MEASURES[name].title)} was "
             f"{unit * largest:.2g}{points}. Keeping it within {unit * goal:g}{points} takes about "
