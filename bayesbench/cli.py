@@ -16,7 +16,17 @@ _STUDY_OPTIONS = (
     "shared_seeds", "within", "test_share", "units", "notes", "normalize", "cluster", "reduce",
     "absent",
 )  # fmt: skip
-_RANKING_OPTIONS = ("methods", "target", "scale", "ties", "tolerance", "cost", "margin", "seed")
+_RANKING_OPTIONS = (
+    "methods",
+    "target",
+    "scale",
+    "ties",
+    "tolerance",
+    "cost",
+    "margin",
+    "anytime",
+    "seed",
+)
 
 
 def _columns(text: str) -> list[str]:
@@ -80,6 +90,10 @@ def _add_level_and_seed(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, help="makes the result reproducible")
 
 
+def _add_anytime(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--anytime", action="store_true", help="limits that hold at every look")
+
+
 def _study(arguments: argparse.Namespace) -> "bb.Study":
     return (bb.Study.from_wide if arguments.wide else bb.Study)(
         arguments.data, **_pick(arguments, *_STUDY_OPTIONS)
@@ -105,6 +119,7 @@ def _add_compare(parser: argparse.ArgumentParser) -> None:
     add("--factors", metavar="FORMULA", help="scenario factors that may explain the contrast")
     add("--effects", choices=get_args(names.EffectsName), default="adaptive")
     add("--likelihood", choices=get_args(names.LikelihoodName), default="auto")
+    _add_anytime(parser)
     add("--sampler", choices=get_args(names.SamplerName), default="auto")
     add("--draws", type=int, default=1000, help="per chain (default: 1000)")
     add("--chains", type=int, default=4, help="(default: 4)")
@@ -114,7 +129,7 @@ def _add_compare(parser: argparse.ArgumentParser) -> None:
 
 
 def _compare(arguments: argparse.Namespace) -> str:
-    options = _pick(arguments, "target", "margin", "scale", "factors")
+    options = _pick(arguments, "target", "margin", "scale", "factors", "anytime")
     options |= _pick(arguments, "sampler", "draws", "chains", "seed")
     model = bb.Model(arguments.effects, arguments.likelihood)
     fit = _study(arguments).compare(arguments.a, arguments.b, model=model, **options)
@@ -131,6 +146,7 @@ def _add_ranking_options(parser: argparse.ArgumentParser) -> None:
     add("--tolerance", type=float, default=0.0, help="scores this close are tied, for wins")
     add("--cost", metavar="COLUMN", help="a column of costs, such as run times")
     add("--margin", type=float, help="the largest difference that does not matter")
+    _add_anytime(parser)
     _add_level_and_seed(parser)
 
 
@@ -345,6 +361,7 @@ def _in_shell_terms(message: str) -> str:
     spellings = {
         "Fallback('other_method')": "fallback:METHOD",
         "paired=False": "--unpaired",
+        "anytime=True": "--anytime",
         "paired=True": "--paired",
         "shared_seeds=False": "--no-shared-seeds",
         "Study.from_wide": "--wide",

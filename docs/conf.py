@@ -21,12 +21,15 @@ nb_execution_mode = "force"
 nb_execution_timeout = 300
 nb_execution_raise_on_error = True
 nb_output_stderr = "remove"
+# The manual has no kernel, so a widget appears as its static result.
+nb_mime_priority_overrides = [("html", "application/vnd.jupyter.widget-view+json", None)]
 
 here = Path(__file__).parent
 generated = here / "generated"
 generated.mkdir(exist_ok=True)
-for notebook in (here.parent / "examples").glob("*.ipynb"):
-    shutil.copy(notebook, generated)
+examples = here.parent / "examples"
+for source in (*examples.glob("*.ipynb"), examples / "simulate_slopes.py"):
+    shutil.copy(source, generated)
 (commands,) = (x for x in build_parser()._actions if isinstance(x, argparse._SubParsersAction))
 for name, command in commands.choices.items():
     (generated / f"{name}.txt").write_text(command.format_help(), encoding="utf-8")

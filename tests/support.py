@@ -25,6 +25,13 @@ def shared(name):
     return SHARED / name
 
 
+def published(name):
+    """The same for a benchmark, which stops where it is absent."""
+    if not (SHARED / name).exists():
+        raise SystemExit(f"This benchmark needs the published data set {name} in ../shared/data.")
+    return SHARED / name
+
+
 def automl(**options):
     """The AutoML benchmark, in which a failed run falls back on the constant predictor."""
     keys = {"method": "framework", "scenario": "task", "replicate": "fold", "test_share": 0.1}

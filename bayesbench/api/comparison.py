@@ -6,8 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from bayesbench.analysis.comparison import diagnostics, regression, sensitivity, summary, workflow
+from bayesbench.analysis.comparison import (
+    diagnostics,
+    regression,
+    sensitivity,
+    summary,
+    variants,
+    workflow,
+)
+from bayesbench.analysis.comparison.axes import AXES
 from bayesbench.analysis.comparison.heterogeneity import heterogeneity
+from bayesbench.analysis.comparison.tipping import tipping_points
 from bayesbench.analysis.planning.designs import plan
 from bayesbench.analysis.planning.options import PlanOptions
 from bayesbench.analysis.sensitivity.power_scaling import power_scaling
@@ -15,9 +24,11 @@ from bayesbench.analysis.sensitivity.tipping import Groups
 from bayesbench.api.plan import Plan
 from bayesbench.api.result import Plottable, Sampled, at_usual_levels
 from bayesbench.api.sensitivity import Sensitivity
+from bayesbench.base import checks
 from bayesbench.base.arrays import Label
 from bayesbench.base.options import Adjustment, PlanTarget
 from bayesbench.estimation.fit import Fit
+from bayesbench.output.explorer import Explorer
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -29,7 +40,7 @@ class Comparison(Plottable[Fit], Sampled):
     `Study.compare` and `compare_summaries` make one. Estimates are ``a - b``, or ``a / b`` for
     ratios, whichever direction is better.
 
-    Plots: forest, differences, drift, shrinkage, variance, tau, factor.
+    Plots: forest, differences, drift, shrinkage, variance, tau, factor, prior, curve, map.
     """
 
     @property
@@ -271,9 +282,10 @@ class Comparison(Plottable[Fit], Sampled):
         cross: bool = False,
         level: float = 0.95,
         executor: Executor | None = None,
+        refit: bool = False,
         **axes: Any,
     ) -> Sensitivity:
-        """Refit under other choices. With no axes named, every one that applies is swept.
+        """Answer under other choices. With no axes named, every usual one that applies is swept.
 
         Parameters
         ----------
@@ -283,11 +295,13 @@ class Comparison(Plottable[Fit], Sampled):
             The level of the intervals and verdicts.
         executor
             A ``concurrent.futures`` executor for the refits.
+        refit
+            Run a new chain for every variant. By default, draws are reused or reweighted wherever
+            a diagnostic says that the result is the same within sampler noise.
         **axes
-            Any of ``priors``, ``effects``, ``weights``, ``leave_out`` (scenarios), ``replicates``
-            (how many of the most influential to drop), ``failures``, ``scale``, ``normalize`` and
-            ``margin``. Each takes a list of values, a mapping from label to value, True for the
-            usual values, or False to leave it out of the full sweep.
+            Any of the choices of `refit`, and ``replicates`` (how many of the most influential to
+            drop). Each takes a list of values, a mapping from label to value, True for the usual
+            values, or False to leave it out of the full sweep.
 
         Returns
         -------
@@ -301,10 +315,57 @@ class Comparison(Plottable[Fit], Sampled):
         >>> list(fit.sensitivity(failures=["drop", "worst"]).summary().index.unique("choice"))
         ['as reported', 'drop', 'worst']
         """
-        return Sensitivity(sensitivity.sensitivity(self._record, axes, cross, level, executor))
+        swept = sensitivity.sensitivity(self._record, axes, cross, level, executor, refit)
+        return Sensitivity(swept)
+
+    def refit(self, **choices: Any) -> "Comparison":
+        """The same comparison, with the same seed, under other choices.
+
+        Parameters
+        ----------
+        **choices
+            One value for each. ``margin``, ``scale``, ``effects`` and ``likelihood`` are as in
+            `Study.compare` and `Model`; ``weights``, ``failures``, ``normalize``, ``shared_seeds``
+            and ``test_share`` as in `Study`. ``priors`` is a `Model` or a mapping from ``"mean"``
+            and ``"tau"`` to priors; ``mean_scale`` and ``tau_scale`` are the SDs of a normal and a
+            half-normal one at no difference. ``level_weights`` multiplies weights, as in
+            ``{"n=20": 3}``, and ``leave_out`` lists scenarios.
+
+        Returns
+        -------
+        Comparison
+            A whole new fit.
+
+        Examples
+        --------
+        >>> import bayesbench as bb
+        >>> fit = bb.example_study().compare("huber", "ols", seed=1)
+        >>> len(fit.refit(leave_out=["n=20, errors=heavy"], tau_scale=0.05).scenarios())
+        22
+        """
+        if unknown := choices.keys() - (known := AXES.keys() - {"replicates"}):
+            raise checks.unknown("choice", min(unknown), sorted(known))
+        return Comparison(variants.refit(self._record, choices))
+
+    def explore(self, level: float = 0.95) -> Explorer:
+        """A notebook widget that redraws the forest plot and the table as choices change.
+
+        It needs the ``notebook`` extra. Without a live kernel it shows the static result.
+
+        Parameters
+        ----------
+        level
+            The level of the intervals and verdicts.
+
+        Returns
+        -------
+        Explorer
+            Display it as the last line of a cell. Its ``code`` reproduces the current view.
+        """
+        return Explorer(self._record, checks.share("level", level))
 
     def tipping_points(self, groups: Groups | None = None, *, level: float = 0.95) -> pd.DataFrame:
-        """The least change that alters the classical ``fixed`` verdict, or which method is ahead.
+        """The least change that alters a verdict, or which method is ahead.
 
         Parameters
         ----------
@@ -320,9 +381,11 @@ class Comparison(Plottable[Fit], Sampled):
             Indexed by (``conclusion``, ``change``), with ``amount``, ``before``, ``after`` and
             ``detail``. For weights, ``amount`` is the share of all weight that moves. For failed
             runs, it is how much worse than the method's mean in that scenario they would have to
-            score. It is infinite if no such change would do.
+            score. Both concern the classical ``fixed`` row. For the sceptical prior, it is the
+            least SD of a normal prior at no difference under which the posterior's verdict on the
+            population (with one scenario, on ``fixed``) holds. It is infinite if nothing tips.
         """
-        return sensitivity.tipping_points(self._record, groups, level)
+        return tipping_points(self._record, groups, level)
 
     def power_scaling(self) -> pd.DataFrame:
         """How much each quantity moves when the prior, or the likelihood, is raised to a power.
@@ -350,8 +413,9 @@ class Comparison(Plottable[Fit], Sampled):
         replicate_cost: float | str | Mapping[Any, float] = 1.0,
         scenario_cost: float = 0.0,
         part_cost: float | None = None,
+        extend: bool = False,
     ) -> Plan:
-        """Design a fresh study, with this one as its pilot.
+        """Design a fresh study with this one as its pilot, or say how to extend this one.
 
         Parameters
         ----------
@@ -376,6 +440,9 @@ class Comparison(Plottable[Fit], Sampled):
         part_cost
             The further cost of each part in ``within``, such as one sample from both models. The
             plan then weighs more replicates against more parts of each.
+        extend
+            Keep the replicates already run. Costs and the budget are then those of the additional
+            ones, and the chance of a verdict allows for what the kept ones show.
 
         Returns
         -------
@@ -406,6 +473,7 @@ class Comparison(Plottable[Fit], Sampled):
             replicate_cost=replicate_cost,
             scenario_cost=scenario_cost,
             part_cost=part_cost,
+            extend=extend,
         )
         return Plan(plan(self._record, options))
 

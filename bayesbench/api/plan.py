@@ -8,7 +8,7 @@ from bayesbench.base.options import PlanApproach
 
 
 class Plan(Plottable[PlanRecord]):
-    """Designs for a fresh study, each sized two ways.
+    """Designs for a fresh study, or for extending the pilot, each sized two ways.
 
     `Comparison.plan` makes one. ``plug_in`` takes the pilot's estimates as exact, and
     ``posterior`` allows for their uncertainty.
@@ -45,13 +45,28 @@ class Plan(Plottable[PlanRecord]):
         """
         return self._record.best(approach)
 
-    def allocation(self) -> pd.DataFrame:
+    def allocation(
+        self, design: str | None = None, approach: PlanApproach | None = None
+    ) -> pd.DataFrame:
         """The replicates to run in each scenario.
+
+        Parameters
+        ----------
+        design, approach
+            One row of `summary`; whichever is left out is that of `best`.
 
         Returns
         -------
         pandas.DataFrame
-            Indexed by ``scenario``, with a column for each (``design``, ``approach``). It is empty
-            for the population, whose designs use new scenarios.
+            Indexed by ``scenario``. For one row, and always with ``extend=True``, the columns are
+            ``kept``, ``additional`` and ``total``. Otherwise there is a column for each
+            (``design``, ``approach``), and none for the population, whose scenarios are new.
+
+        Examples
+        --------
+        >>> import bayesbench as bb
+        >>> fit = bb.example_study().compare("huber", "ols", anytime=True, seed=1)
+        >>> list(fit.plan(half_width=0.01, extend=True).allocation())
+        ['kept', 'additional', 'total']
         """
-        return self._record.allocations.copy()
+        return self._record.allocation(design, approach)

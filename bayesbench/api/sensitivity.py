@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from bayesbench.analysis.sensitivity.sweep import SweepRecord
+from bayesbench.analysis.sensitivity.record import SweepRecord
 from bayesbench.api.result import Plottable
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ class Sensitivity(Plottable[SweepRecord]):
 
     `Comparison.sensitivity` and `Ranking.sensitivity` make one.
 
-    Plots: sweep.
+    Plots: sweep, curve, map.
     """
 
     @property
@@ -37,8 +37,9 @@ class Sensitivity(Plottable[SweepRecord]):
         pandas.DataFrame
             Indexed by (``axis``, ``choice``, ``target``, ``approach``), with ``estimate``, ``se``,
             ``lower``, ``upper``, ``verdict``, ``flipped`` and ``changes_question``. A comparison
-            adds ``p_better``, and a ranking ``winner`` and ``p_best``. ``changes_question`` marks
-            choices that ask something else, such as other weights.
+            adds rows for ``tau``, its probabilities, and ``draws`` (whether they were reused or
+            refitted); a ranking adds ``winner`` and ``p_best``. ``changes_question`` marks choices
+            that ask something else, such as other weights.
         """
         return self._record.rows.copy()
 
@@ -59,6 +60,20 @@ class Sensitivity(Plottable[SweepRecord]):
         'equivalent'
         """
         return self._record.flips()
+
+    def moves(self) -> pd.DataFrame:
+        """The rows that differ materially from the reported one, whatever their verdict.
+
+        Either the estimate changed by a quarter of its size, with one of the two outside the
+        other's interval, or the interval's width halved or doubled.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed as `summary`, with ``estimate``, ``lower``, ``upper``, the same with the prefix
+            ``reported_``, and ``changes_question``. Choices in other units are never among them.
+        """
+        return self._record.moves()
 
     def to_xarray(self) -> "xr.Dataset":
         """The summary as a labelled array.

@@ -42,6 +42,7 @@ from bayesbench.data.table import Scores, ScoreTable
 from bayesbench.data.ties import TIE_RULES
 from bayesbench.estimation.estimand import ESTIMANDS
 from bayesbench.estimation.fit import Fit
+from bayesbench.estimation.looks import looks_for
 from bayesbench.estimation.options import CompareOptions
 from bayesbench.estimation.scale import scale_named
 from bayesbench.models.spec import Model
@@ -319,6 +320,7 @@ class Study:
         scale: ScaleName = "difference",
         factors: str | None = None,
         model: Model | None = None,
+        anytime: bool = False,
         sampler: SamplerName = "auto",
         draws: int = 1000,
         chains: int = 4,
@@ -343,6 +345,9 @@ class Study:
             A formula of scenario factors that may explain the contrast: ``"log(n) * errors"``.
         model
             The hierarchical `Model`; adaptive by default.
+        anytime
+            Give classical ``fixed`` and ``win_rate`` limits that hold at every look, for a study
+            that grows until its answer is clear.
         sampler
             ``"auto"`` takes the fast sampler where it applies; ``"nuts"`` samples the PyMC model.
         draws, chains
@@ -366,6 +371,7 @@ class Study:
             scale=scale_named(scale),
             factors=factors,
             model=Model() if model is None else model,
+            looks=looks_for(anytime),
             sampler=sampler,
             draws=draws,
             chains=chains,
@@ -387,6 +393,7 @@ class Study:
         cost: str | None = None,
         scale: ScaleName = "difference",
         margin: float | None = None,
+        anytime: bool = False,
         draws: int = 4000,
         seed: int | None = None,
         executor: Executor | None = None,
@@ -411,6 +418,9 @@ class Study:
             ``"ratio"`` ranks weighted geometric means of the scenario means.
         margin
             Adds the probability of being within this of the best mean.
+        anytime
+            Give classical means, contrasts, wins, rank sets and a best set that hold at every
+            look. A method outside the best set may then be dropped from later runs.
         draws
             The number of posterior draws.
         seed
@@ -437,6 +447,7 @@ class Study:
             cost=cost,
             scale=scale_named(scale),
             margin=margin,
+            looks=looks_for(anytime),
             draws=draws,
             seed=checks.seed(seed),
         )

@@ -1,3 +1,3 @@
 """The release. Raise it whenever a figure changes: saved results tell releases apart by it."""
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"

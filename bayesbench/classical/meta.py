@@ -127,8 +127,13 @@ def _reml(y: Floats, v: Floats, design: Floats) -> float:
 
 def _tau2_at(y: Floats, v: Floats, q: float) -> float:
     """The tau squared at which the generalised Q falls to ``q``."""
-    design = np.ones((len(y), 1))
-    return _root(lambda tau2: _fit(y, v, design, tau2).q - q, 0.0, float(y.var() + v.min()))
+
+    def excess(tau2: float) -> float:
+        # The reciprocal of Q is nearly linear in tau squared, so the search takes few steps.
+        w = 1 / (v + tau2)
+        return 1 - q / max(float(w @ (y - w @ y / w.sum()) ** 2), 1e-300)
+
+    return _root(excess, 0.0, float(y.var() * len(y) / q + v.min()))
 
 
 def _q_profile(y: Floats, v: Floats, tail: float) -> float:

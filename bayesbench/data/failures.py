@@ -55,6 +55,11 @@ class FailurePolicy:
         return "None"
 
     @property
+    def argument(self) -> str:
+        """The code that asks for it as ``failures=``."""
+        return repr(self.label)
+
+    @property
     def other_methods(self) -> tuple[Label, ...]:
         """The methods whose scores it reads, besides those that are analysed."""
         return ()
@@ -141,6 +146,10 @@ class Substitute(FailurePolicy):
     def label(self) -> str:
         return str(self.score)
 
+    @property
+    def argument(self) -> str:
+        return self.label
+
     def resolve(self, rows: FailedRows) -> Floats:
         return np.where(rows.failed, float(self.score), rows.values)
 
@@ -176,6 +185,10 @@ class Fallback(FailurePolicy):
     @property
     def label(self) -> str:
         return f"fall back on {self.method}"
+
+    @property
+    def argument(self) -> str:
+        return f"bb.Fallback({self.method!r})"
 
     @property
     def other_methods(self) -> tuple[Label, ...]:

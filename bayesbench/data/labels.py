@@ -153,23 +153,29 @@ def _without_names(label: str) -> str:
     return bare if names > 1 else label
 
 
-def locate(wanted: Iterable[Label], labels: Iterable[Label], kind: str) -> list[int]:
-    """Find labels by value or by spelling, so that ``1``, ``1.0`` and ``"1"`` name one method."""
-    labels = list(labels)
-    by_text = {_without_names(str(label)): i for i, label in enumerate(labels)}
-    by_text |= {str(label): i for i, label in enumerate(labels)}
-    by_value: dict[float | None, list[int]] = {}
-    for i, label in enumerate(labels):
-        by_value.setdefault(_value(label), []).append(i)
-    by_value.pop(None, None)
+class Finder:
+    """Finds labels by value or by spelling, so that ``1``, ``1.0`` and ``"1"`` name one method."""
 
-    def position(label: Label) -> int:
-        if str(label) in by_text:
-            return by_text[str(label)]
-        if isinstance(label, tuple) and (joined := ", ".join(map(str, label))) in by_text:
-            return by_text[joined]
-        if len(equal := by_value.get(_value(label), [])) == 1:
+    def __init__(self, labels: Iterable[Label], kind: str) -> None:
+        self.labels, self.kind = list(labels), kind
+        self._by_text = {_without_names(str(label)): i for i, label in enumerate(self.labels)}
+        self._by_text |= {str(label): i for i, label in enumerate(self.labels)}
+        self._by_value: dict[float | None, list[int]] = {}
+        for i, label in enumerate(self.labels):
+            self._by_value.setdefault(_value(label), []).append(i)
+        self._by_value.pop(None, None)
+
+    def position(self, label: Label) -> int:
+        """Where the label stands, or an error that lists the likely ones."""
+        if str(label) in self._by_text:
+            return self._by_text[str(label)]
+        if isinstance(label, tuple) and (joined := ", ".join(map(str, label))) in self._by_text:
+            return self._by_text[joined]
+        if len(equal := self._by_value.get(_value(label), [])) == 1:
             return equal[0]
-        raise unknown(kind, label, labels)
+        raise unknown(self.kind, label, self.labels)
 
-    return [position(label) for label in wanted]
+
+def locate(wanted: Iterable[Label], labels: Iterable[Label], kind: str) -> list[int]:
+    """The positions of several labels."""
+    return list(map(Finder(labels, kind).position, wanted))

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from bayesbench.base import checks
-from bayesbench.base.arrays import Floats, Label, difference
+from bayesbench.base.arrays import Flags, Floats, Label, difference
 from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.options import Better
 from bayesbench.data.labels import locate
@@ -71,6 +72,10 @@ class Normalization:
     def methods(self) -> tuple[Label, ...]:
         """Those whose scores it reads, whether or not they are analysed."""
         return ()
+
+    def only(self, keep: Flags) -> "Normalization":
+        """The same for some of the study's scenarios."""
+        return self
 
     def describe(self) -> str:
         """A sentence for a methods paragraph."""
@@ -165,6 +170,12 @@ class Anchored(Normalization):
     @property
     def methods(self) -> tuple[Label, ...]:
         return tuple(x for x in (self.low, self.high) if not isinstance(x, list))
+
+    def only(self, keep: Flags) -> "Anchored":
+        low, high = (
+            list(compress(x, keep)) if isinstance(x, list) else x for x in (self.low, self.high)
+        )
+        return Anchored(low, high)
 
     def describe(self) -> str:
         low, high = (

@@ -12,7 +12,7 @@ from bayesbench.base.arrays import Flags, Floats, Ints, Label
 from bayesbench.base.caching import cached_property
 from bayesbench.base.checks import NotApplicableError
 from bayesbench.data.columns import column, numbers
-from bayesbench.data.labels import index_of, locate
+from bayesbench.data.labels import Finder, index_of
 
 Weights: TypeAlias = "Mapping[Any, float] | pd.Series | str | None"
 
@@ -49,28 +49,32 @@ class Scenarios:
 
     def mask(self, wanted: Iterable[Label]) -> Flags:
         """Mark the named scenarios."""
-        return np.isin(np.arange(len(self)), self.locate(wanted))
+        return np.bincount(np.array(self.locate(wanted), dtype=int), minlength=len(self)) > 0
 
     def locate(self, wanted: Iterable[Label]) -> list[int]:
         """Find scenarios given as labels, or as tuples of factor values."""
-        return locate([self._spell(key) for key in wanted], self.labels, "scenario")
+        return [self._finder.position(self._spell(key)) for key in wanted]
+
+    @cached_property
+    def _finder(self) -> Finder:
+        return Finder(self.labels, "scenario")
 
     def _spell(self, key: Label) -> Label:
         if not isinstance(key, tuple) or len(key) != self.factors.shape[1]:
             return key
-        if (
-            len(key) == 1 and key in self._levels[self.factors.columns[0]]
-        ):  # a label that is a tuple
+        if len(key) == 1 and key in self._tuple_labels:
             return key
-        parts = []
-        for name, value in zip(self.factors, key, strict=True):
-            levels = self._levels[name]
-            parts.append((name, levels[locate([value], levels, f"level of {name}")[0]]))
+        levels = zip(self._levels.items(), key, strict=True)
+        parts = [(name, known.labels[known.position(value)]) for (name, known), value in levels]
         return parts[0][1] if len(parts) == 1 else ", ".join(f"{n}={v}" for n, v in parts)
 
     @cached_property
-    def _levels(self) -> dict[str, list[Label]]:
-        return {name: list(dict.fromkeys(self.factors[name])) for name in self.factors}
+    def _tuple_labels(self) -> set[Label]:
+        return {label for label in self.labels if isinstance(label, tuple)}
+
+    @cached_property
+    def _levels(self) -> dict[str, Finder]:
+        return {x: Finder(dict.fromkeys(self.factors[x]), f"level of {x}") for x in self.factors}
 
     def subset(self, keep: Flags) -> "Scenarios":
         """Keep some scenarios, renormalising their weights."""
@@ -81,7 +85,9 @@ class Scenarios:
                 "No scenario with a positive weight has scores left for these methods. "
                 "Choose another failure policy, other weights or other methods."
             )
-        return Scenarios(self.factors[keep].reset_index(drop=True), self.weights[keep] / total)
+        factors = self.factors.take(np.flatnonzero(keep))
+        factors.index = pd.RangeIndex(len(factors))
+        return Scenarios(factors, self.weights[keep] / total)
 
     def weighted(self, weights: "Mapping[Any, float] | pd.Series | None") -> "Scenarios":
         """Give the scenarios new weights, by label."""

@@ -1,12 +1,12 @@
 """A table that already holds one estimated contrast per scenario."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from bayesbench.base import checks, limits
-from bayesbench.base.arrays import Floats, Ints
+from bayesbench.base.arrays import Flags, Floats, Ints
 from bayesbench.data.columns import column, numbers, row_name
 from bayesbench.data.design import Design
 from bayesbench.data.labels import encode
@@ -53,6 +53,17 @@ class SummaryTable:
             variance = _finite(frame, str(sd), 0, (df == 0)[codes])[order] ** 2
         moments = Moments(mean, variance, replicates, df, np.zeros(len(mean), dtype=bool))
         return cls(design, frame, scenarios.weighted_by(weights, frame, codes), codes, moments)
+
+    def only(self, keep: Flags) -> "SummaryTable":
+        """Keep some of the scenarios."""
+        rows = keep[self.row_scenario]
+        return replace(
+            self,
+            frame=self.frame[rows].reset_index(drop=True),
+            scenarios=self.scenarios.subset(keep),
+            row_scenario=(keep.cumsum() - 1)[self.row_scenario[rows]],
+            moments=self.moments.take(keep),
+        )
 
     def attribute(self, name: str) -> pd.Series:
         """Give the value in each scenario of a column that describes scenarios."""

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayesbench.base import limits
-from bayesbench.base.arrays import Floats, Ints, Label
+from bayesbench.base.arrays import Flags, Floats, Ints, Label
 from bayesbench.base.caching import cached_property
 from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.options import Better
@@ -146,8 +146,11 @@ class Scores(ABC):
 
     def redesigned(self, **changes: Any) -> Self:
         """Change parts of the design that leave the keys alone, such as the score or policy."""
-        design = replace(self.design, **changes)
-        return self.rescored(design) if "score" in changes else replace(self, design=design)
+        design, table = replace(self.design, **changes), self
+        if design.test_share != self.design.test_share:  # splits are not searched for groups
+            study = self.study and self.study.redesigned(test_share=design.test_share)
+            table = replace(self, study=study, dependence={})
+        return table.rescored(design) if "score" in changes else replace(table, design=design)
 
     def with_score(self, name: str, better: Better) -> Self:
         """Score the same runs by another column, under the same failure policy."""
@@ -218,6 +221,19 @@ class ScoreTable(Scores):
             return table
         design = replace(self.design, score=name, **changes)
         return replace(table, frame=self.frame.assign(**{name: score}), design=design)
+
+    def only(self, keep: Flags) -> Self:
+        """Keep some of the scenarios. What was found of the whole study's seeds still holds."""
+        scenario, replicate, part = self.packing.codes(self.cells.cell)
+        rows = [own[keep[scenario[own]]] for own in map(self.cells.rows, range(len(self.methods)))]
+        cell = self.packing.cell((keep.cumsum() - 1)[scenario], replicate, part)
+        table = replace(self, cells=self.cells._replace(cell=cell), study=self.study or self)
+        return replace(
+            table.of_rows(self.methods, rows),
+            scenarios=self.scenarios.subset(keep),
+            design=replace(self.design, normalize=self.design.normalize.only(keep)),
+            attempts=None,
+        )
 
     def of_rows(self, methods: Iterable[Label], rows: list[Ints]) -> Self:
         """Keep these rows, in this order, as the rows of these methods."""

@@ -7,7 +7,7 @@ from bayesbench.base.arrays import Floats
 from bayesbench.base.caching import cached_property
 from bayesbench.classical.interval import Procedure
 from bayesbench.estimation.contrast import Contrast
-from bayesbench.estimation.estimand import ESTIMANDS, FIXED, Estimand
+from bayesbench.estimation.estimand import FIXED, POPULATION, Estimand
 from bayesbench.estimation.factors import Factors
 from bayesbench.estimation.judges import Judge, judge_of
 from bayesbench.estimation.options import CompareOptions
@@ -47,7 +47,12 @@ class Fit(Record):
     @property
     def target(self) -> Estimand:
         """The estimand that leads the text."""
-        return ESTIMANDS[self.options.target] if self.options.target else self.contrast.estimands[0]
+        return self.options.estimand(self.contrast)
+
+    @property
+    def prior_target(self) -> Estimand:
+        """The estimand that a prior on the mean is about."""
+        return POPULATION if len(self.contrast.scenarios) > 1 else FIXED
 
     @cached_property
     def model_data(self) -> ModelData:
@@ -65,7 +70,7 @@ class Fit(Record):
 
     def procedure(self, estimand: Estimand) -> Procedure:
         """An estimand's classical interval, on the working scale."""
-        return self.contrast.estimate_of(estimand).procedure(estimand)
+        return self.options.looks.procedure(self.contrast.estimate_of(estimand), estimand)
 
     def draws(self, estimand: Estimand) -> Floats:
         """An estimand's draws, chain after chain, on the working scale."""

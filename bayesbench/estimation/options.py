@@ -7,6 +7,8 @@ from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.options import SamplerName, Target
 from bayesbench.data.runs import Runs
 from bayesbench.estimation.contrast import Contrast
+from bayesbench.estimation.estimand import ESTIMANDS, Estimand
+from bayesbench.estimation.looks import ONCE, Looks
 from bayesbench.estimation.scale import DIFFERENCE, Scale
 from bayesbench.models import likelihoods
 from bayesbench.models.likelihoods import Likelihood
@@ -22,6 +24,7 @@ class CompareOptions:
     scale: Scale = DIFFERENCE
     factors: str | None = None
     model: Model = field(default_factory=Model)
+    looks: Looks = ONCE
     sampler: SamplerName = "auto"
     draws: int = 1000
     chains: int = 4
@@ -64,6 +67,10 @@ class CompareOptions:
             )
         return Contrast.between(runs, self.scale, levels if likelihood.of_outcomes else None)
 
+    def estimand(self, contrast: Contrast) -> Estimand:
+        """The one that leads the text."""
+        return ESTIMANDS[self.target] if self.target else contrast.estimands[0]
+
     def require_support(self, contrast: Contrast) -> None:
         """Refuse options that this design cannot answer."""
         scenarios, likelihood = len(contrast.scenarios), self.likelihood(contrast.outcome.binary)
@@ -77,6 +84,7 @@ class CompareOptions:
                 f"This design cannot answer target='{self.target}'. It has "
                 f"{checks.listing(possible)}."
             )
+        self.looks.require_support(contrast, self.estimand(contrast), contrast.design)
         if scenarios == 1 and self.model.tau:
             raise NotApplicableError(
                 "One scenario has no tau. Leave that prior out, or name scenario=."

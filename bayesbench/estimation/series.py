@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesbench.base.arrays import ROUNDING, Floats, Ints, difference
+from bayesbench.base.caching import cached_property
 from bayesbench.classical import variances
 from bayesbench.classical.dependence import eased_df, group_errors
 from bayesbench.classical.interval import satterthwaite
@@ -134,6 +135,18 @@ class ReplicateSeries:
 
     def variance(self, weights: Floats) -> SamplingVariance:
         """Estimate the sampling variance of the weighted average, and its degrees of freedom."""
+        known, key = self._latest_variances, weights.tobytes()
+        if (found := known.get(key)) is None:
+            if len(known) > 2:  # a search over weights must not fill the memory
+                known.clear()
+            found = known[key] = self._variance(weights)
+        return found
+
+    @cached_property
+    def _latest_variances(self) -> dict[bytes, SamplingVariance]:
+        return {}
+
+    def _variance(self, weights: Floats) -> SamplingVariance:
         moments = self.moments
         independent = variances.weighted_variance(weights, moments.error, moments.df)
         if self.seeds.allowed_for and (moments.df * ~moments.borrowed).any():

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from bayesbench.base.arrays import Floats
 from bayesbench.models.anchor import Anchor, anchored, weighted_average
 from bayesbench.models.averages import even_normal, even_t, evened, variance_ratios
-from bayesbench.models.counts import HYPERPARAMETERS, draw_average, draw_rates, tallies_of
+from bayesbench.models.counts import HYPERPARAMETERS, Counts, draw_average, draw_rates, tallies_of
 from bayesbench.models.data import ModelData
 from bayesbench.models.population import (
     Population,
@@ -44,7 +44,7 @@ class Drawn:
 
 
 @dataclass(frozen=True, eq=False)
-class _Fit:
+class Hierarchy:
     """One fit in progress. ``pattern`` is always the effects before they are anchored."""
 
     data: ModelData
@@ -55,7 +55,7 @@ class _Fit:
     level: Population
 
     @classmethod
-    def of(cls, data: ModelData, model: Model, sampling: Sampling, rng: Generator) -> "_Fit":
+    def of(cls, data: ModelData, model: Model, sampling: Sampling, rng: Generator) -> "Hierarchy":
         anchor = Anchor.of(data, model)
         level = Population.of(data.independent_part, anchor, model)
         return cls(data, model, sampling, rng, anchor, level)
@@ -86,7 +86,7 @@ class _Fit:
         own = variance_ratios(anchor.mean_error_df, sampling.size, rng) if data.clustered else ratio
         quantities = {
             "mc_error": np.sqrt(anchor.mean_error * own),
-            "new_scenario": draw_new_scenario(self.level, above, pattern, centre, sd, rng),
+            "new_scenario": draw_new_scenario(self.level, above, pattern, centre, sd, self.rng),
             # The weights come last, so that they change no draw of the population's quantities.
             "fixed": self._fixed(average, ratio, pattern, above.tau),
         }
@@ -115,13 +115,44 @@ class _Fit:
             average = draw_average(data.counts.tallies(rates, data.equal), size, rng)
             pattern = data.counts.moments(rates)[0]
         else:
-            from bayesbench.models import chains
-
-            standard, average = standardise(data, self.model), self._average()[0]
-            kept = chains.sample(standard, replace(self.sampling, chains=1, draws=few), rng)
-            pattern = kept.effect * standard.unit
+            average, brief = self._average()[0], replace(self.sampling, chains=1, draws=few)
+            pattern = replace(self, sampling=brief).pattern_alone().quantities["effect"]
         sd = np.resize(mean_and_sd(pattern)[1], size)
         return draw_population(self.level, average, sd, rng).population
+
+    def pattern_alone(self) -> Drawn:
+        """The effects before they are anchored, under the default priors, and their SD as tau."""
+        data, size, rng = self.data, self.sampling.size, self.rng
+        if data.counts:
+            rates, parameters = _layers(data.counts, size, rng)
+            pattern = data.counts.moments(rates)[0]
+        else:
+            from bayesbench.models import chains
+
+            standard = standardise(data, self.model)
+            kept = chains.sample(standard, self.sampling, rng)
+            pattern, parameters, _ = kept.in_score_units(standard.unit)
+        quantities = {"effect": pattern, "tau": mean_and_sd(pattern)[1]}
+        return Drawn(quantities, parameters, "exact" if data.counts else "gibbs")
+
+    def given_pattern(self, one: Floats, centre: Floats, sd: Floats, rates: list[Floats]) -> Drawn:
+        """The averages under the default priors, given ``one`` random effect of each draw."""
+        data, size, rng = self.data, self.sampling.size, self.rng
+        if data.counts:
+            fixed = average = draw_average(data.counts.tallies(rates, data.equal), size, rng)
+            if self.anchor.differs_from(data.weights):
+                fixed = draw_average(data.counts.tallies(rates, data.fixed), size, rng)
+        elif self.anchor.errors.anchor:
+            average, ratio = self._average()
+            fixed = self._fixed(average, ratio, data.moments.mean, np.ones(1))
+        else:
+            average, fixed = (
+                np.full(size, x) for x in (self._estimate, data.weights @ data.moments.mean)
+            )
+        above = draw_population(self.level, average, sd, rng)
+        new_scenario = draw_new_scenario(self.level, above, one[:, None], centre, sd, rng)
+        quantities = {"population": above.population, "tau": above.tau}
+        return Drawn(quantities | {"fixed": fixed, "new_scenario": new_scenario})
 
     def _textbook(
         self, pattern: Floats, parameters: dict[str, Floats], shared: Floats
@@ -176,19 +207,12 @@ class _Fit:
     def of_counts(self) -> Drawn:
         data, size, rng = self.data, self.sampling.size, self.rng
         assert data.counts
-        layers = data.counts.layers
-        hyper = {name: layer.hyperparameters(size, rng) for name, layer in layers.items()}
-        rates = [layer.rates(hyper[name], rng) for name, layer in layers.items()]
-        parameters = {
-            f"{name}_{part}": hyper[name][:, column]
-            for name in layers
-            for column, part in enumerate(HYPERPARAMETERS)
-        }
+        rates, parameters = _layers(data.counts, size, rng)
         pattern, error = data.counts.moments(rates)
         centre, sd = mean_and_sd(pattern)
         fixed = average = draw_average(data.counts.tallies(rates, data.equal), size, rng)
         above = draw_population(self.level, average, sd, rng)
-        new_scenario = draw_new_scenario(self.level, above, pattern, centre, sd, rng)
+        new_scenario = draw_new_scenario(self.level, above, pattern, centre, sd, self.rng)
         if self.anchor.differs_from(data.weights):
             fixed = draw_average(data.counts.tallies(rates, data.fixed), size, rng)
         response = data.weights * (error + data.least_variance / data.moments.count)
@@ -244,24 +268,40 @@ class _Fit:
         return Drawn(quantities, parameters, engine)
 
 
+def _layers(counts: Counts, size: int, rng: Generator) -> tuple[list[Floats], dict[str, Floats]]:
+    """Draw each layer's rates, and its hyperparameters by name."""
+    hyper = {name: layer.hyperparameters(size, rng) for name, layer in counts.layers.items()}
+    rates = [layer.rates(hyper[name], rng) for name, layer in counts.layers.items()]
+    return rates, {
+        f"{name}_{part}": hyper[name][:, column]
+        for name in hyper
+        for column, part in enumerate(HYPERPARAMETERS)
+    }
+
+
 def of_means(data: ModelData, model: Model, sampling: Sampling, rng: Generator) -> Drawn:
     """Sample the hierarchy of scenario means."""
-    return _Fit.of(data, model, sampling, rng).of_means()
+    return Hierarchy.of(data, model, sampling, rng).of_means()
 
 
 def of_counts(data: ModelData, model: Model, sampling: Sampling, rng: Generator) -> Drawn:
     """Sample the beta-binomial layers, on their grids."""
-    return _Fit.of(data, model, sampling, rng).of_counts()
+    return Hierarchy.of(data, model, sampling, rng).of_counts()
 
 
 def of_known_effects(data: ModelData, model: Model, sampling: Sampling, rng: Generator) -> Drawn:
     """Take the scenario means as the effects."""
-    return _Fit.of(data, model, sampling, rng).of_known_effects()
+    return Hierarchy.of(data, model, sampling, rng).of_known_effects()
 
 
 def average_alone(
     name: str, data: ModelData, model: Model, sampling: Sampling, rng: Generator
 ) -> Drawn:
     """Draw ``fixed`` or ``population`` and nothing else, with as little sampling as it needs."""
-    fit = _Fit.of(data, model, sampling, rng)
+    fit = Hierarchy.of(data, model, sampling, rng)
     return Drawn({name: {"fixed": fit.fixed_alone, "population": fit.population_alone}[name]()})
+
+
+def pattern_alone(data: ModelData, model: Model, sampling: Sampling, rng: Generator) -> Drawn:
+    """Draw the effects before they are anchored, and nothing above them."""
+    return Hierarchy.of(data, model, sampling, rng).pattern_alone()

@@ -188,7 +188,7 @@ def draw_new_scenario(
     sd: Floats,
     rng: Generator,
 ) -> Floats:
-    """Draw one for each row of ``effects``, which has this mean and SD."""
+    """Draw one for each row of ``effects``, some or all of those with this mean and SD."""
     picked = effects[np.arange(len(sd)), rng.integers(effects.shape[1], size=len(sd))]
     z = new_scenario_z(level, picked - centre, sd, even_normal(len(sd), rng))
     return np.asarray(above.population + above.tau * z)

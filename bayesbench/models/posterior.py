@@ -4,12 +4,13 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 
 import numpy as np
+from numpy.random import Generator
 
 from bayesbench.base.arrays import Floats
 from bayesbench.models import direct, effects, likelihoods, nuts
-from bayesbench.models.counts import draw_average, tallies_of
+from bayesbench.models.counts import SIZE_DRAWS, draw_average, draw_rates
 from bayesbench.models.data import ModelData
-from bayesbench.models.effects import Engine
+from bayesbench.models.effects import Drawn, Engine
 from bayesbench.models.likelihoods import APPROXIMATE_BINARY, BINARY, Likelihood, Sampler
 from bayesbench.models.spec import Model, Sampling
 
@@ -102,19 +103,34 @@ def draw_posterior(
         drawn = sampler(data, model, sampling, rng)
     else:
         drawn = nuts.sample(likelihood.form, data, model, sampling, rng)
-    quantities = dict(drawn.quantities)
-    if data.wins and data.win_variance:
-        if data.wins_are_the_contrast(model):
-            quantities["net_wins"] = (quantities["fixed"] / data.bound).clip(-1, 1)
-        else:
-            tallies = tallies_of(data.wins, [data.win_variance], win_rng)
-            quantities["net_wins"] = draw_average(tallies, sampling.size, win_rng)
+    quantities = drawn.quantities | net_wins(data, model, drawn, win_rng)
     for name, draws in quantities.items():
         if name in _BY_SCENARIO:
             draws = draws.take(np.argsort(order), axis=1)
-        if name in _SIGNED and sign < 0:
-            draws = 0.0 - draws  # a bare minus would turn 0 into -0
-        bounded = data.counts and name in _BOUNDED
-        quantities[name] = draws.clip(-data.bound, data.bound) if bounded else draws
-    fields = vars(replace(drawn, quantities=quantities))
+        # A bare minus would turn 0 into -0.
+        quantities[name] = 0.0 - draws if name in _SIGNED and sign < 0 else draws
+    fields = vars(replace(drawn, quantities=bounded(quantities, data)))
     return Posterior(structure=structure, likelihood=likelihood, **fields)
+
+
+def net_wins(
+    data: ModelData, model: Model, drawn: Drawn, rng: Generator, rates: list[Floats] | None = None
+) -> dict[str, Floats]:
+    """Draw that quantity, if there are wins; ``rates`` are any draws of theirs by scenario."""
+    fixed = drawn.quantities.get("fixed")
+    if fixed is None or not (data.wins and data.win_variance):
+        return {}
+    if data.wins_are_the_contrast(model):
+        return {"net_wins": (fixed / data.bound).clip(-1, 1)}
+    tallies = data.wins.tallies(
+        rates or draw_rates(data.wins, SIZE_DRAWS, rng), [data.win_variance]
+    )
+    return {"net_wins": draw_average(tallies, len(fixed), rng)}
+
+
+def bounded(quantities: dict[str, Floats], data: ModelData) -> dict[str, Floats]:
+    """Keep the quantities of 0/1 scores within what is possible."""
+    return {
+        name: x.clip(-data.bound, data.bound) if data.counts and name in _BOUNDED else x
+        for name, x in quantities.items()
+    }

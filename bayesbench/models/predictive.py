@@ -54,6 +54,12 @@ class StudentSum(NamedTuple):
             result[:, s] = peak + np.log(np.exp(terms - peak).sum(axis=(0, 1)))
         return np.asarray(result - np.log(2 * np.pi) / 2)
 
+    def rough_log_likelihood(self) -> Floats:
+        """The same up to a constant for each scenario, as one t with the heavier of the tails."""
+        variance, df = self.between + self.error, np.minimum(self.effect_df, self.error_df)
+        squares = (self.observed - self.location) ** 2 / variance
+        return np.asarray(-(np.log(variance) + (df + 1) * np.log1p(squares / df)) / 2)
+
     def replicate(self, rng: Generator) -> Floats:
         """Draw the means of scenarios like these."""
         shape = len(self.location), len(self.observed)
@@ -95,6 +101,8 @@ class BetaBinomial:
             counts.log_beta_binomial(x.successes, x.trials, *self._shapes(k)) for k, x in layers
         ]
         return np.asarray(np.sum(terms, axis=0))
+
+    rough_log_likelihood = log_likelihood
 
     def rates(self, rng: Generator) -> list[Floats]:
         """Draw each layer's rates in scenarios like these."""

@@ -13,6 +13,7 @@ from scipy import special
 from bayesbench.base.arrays import Floats
 from bayesbench.models.convergence import Convergence, headline
 from bayesbench.models.data import ModelData
+from bayesbench.models.likelihoods import Sampler
 from bayesbench.models.posterior import Posterior, draw_posterior
 from bayesbench.models.spec import Model, Sampling
 
@@ -21,11 +22,11 @@ MOST_EFFORT = {"gibbs": 64, "nuts": 4, "exact": 1}
 
 
 def converged_posterior(
-    data: ModelData, model: Model, sampling: Sampling
+    data: ModelData, model: Model, sampling: Sampling, instead: Sampler | None = None
 ) -> tuple[Posterior, Convergence]:
     """Sample, thinning more each time, so that the number of draws stays as requested."""
     while True:
-        posterior = draw_posterior(data, model, sampling)
+        posterior = draw_posterior(data, model, sampling, instead)
         found = Convergence.by(r_hat_and_ess, headline(posterior), sampling.chains)
         most = MOST_EFFORT[posterior.engine]
         if (found.converged and not posterior.divergences) or sampling.effort >= most:

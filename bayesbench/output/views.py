@@ -10,7 +10,7 @@ from bayesbench.analysis.calibration.record import CalibrationRecord
 from bayesbench.analysis.performance.record import PerformanceRecord
 from bayesbench.analysis.planning.plan import PlanRecord
 from bayesbench.analysis.ranking.fit import RankingFit
-from bayesbench.analysis.sensitivity.sweep import SweepRecord
+from bayesbench.analysis.sensitivity.record import SweepRecord
 from bayesbench.analysis.table import TableRecord
 from bayesbench.estimation.fit import Fit
 from bayesbench.estimation.record import THIS_RELEASE, Record, recorded

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from tests.benchmarks.worlds import pools, published
+from tests.benchmarks.worlds import pools, published_world
 from tests.support import long_table, study_from, words
 
 
@@ -37,7 +37,7 @@ def shared_seeds(rng, shape, correlation, blocks=1, others=0):
 
 def real_seeds(rng, shape, share):
     """Published differences, which a shared seed draws at the same quantile in every scenario."""
-    a, b = rng.choice(published("bake-off").columns, 2, replace=False)
+    a, b = rng.choice(published_world("bake-off").columns, 2, replace=False)
     every = pools("bake-off", a, b, True)
     gaps = np.sort([np.subtract(*every[s]) for s in rng.integers(len(every), size=shape[0])])
     picks = np.where(
@@ -77,7 +77,7 @@ def folds(rng, shape, correlation):
 
 def real_folds(rng, units):
     """Data sets of the UCI results as the units, with ten folds of each."""
-    a, b = rng.choice(published("UCI").columns, 2, replace=False)
+    a, b = rng.choice(published_world("UCI").columns, 2, replace=False)
     every = np.array(pools("UCI", a, b, True))
     chosen = every[rng.integers(len(every), size=units)]
     scores = np.take_along_axis(chosen, rng.integers(100, size=(units, 1, 10)), axis=2)
@@ -102,7 +102,7 @@ def in_order(rng, kind, size=50):
 
 def epochs(rng, questions, parts, **options):
     """Each question is solved with a chance of its own, which LiveBench's models give it."""
-    table = published("LiveBench")
+    table = published_world("LiveBench")
     strong, weak = (table[rng.choice(table.columns, 3)].mean(axis=1) for _ in "ab")
     chances = pd.concat([strong, weak], axis=1).dropna().to_numpy()
     drawn = chances[rng.integers(len(chances), size=questions)].T[:, None, :, None]

@@ -16,7 +16,7 @@ from autorank import autorank
 from rliable import library, metrics
 
 import bayesbench as bb
-from tests.support import SHARED
+from tests.support import published
 
 AGGREGATES = {
     "median": metrics.aggregate_median,
@@ -40,7 +40,7 @@ def raced(name, ours, theirs):
 
 
 def against_autorank(size):
-    scores = pd.read_csv(SHARED / "tsc_bakeoff_112.csv.gz")
+    scores = pd.read_csv(published("tsc_bakeoff_112.csv.gz"))
     means = scores.pivot_table("accuracy", "dataset", "classifier").round(12).iloc[:, :size]
 
     def ours():
@@ -58,7 +58,7 @@ def against_autorank(size):
 
 
 def against_rliable():
-    scores = pd.read_csv(SHARED / "atari100k.csv").query("algorithm in ['IRIS', 'SPR', 'CURL']")
+    scores = pd.read_csv(published("atari100k.csv")).query("algorithm in ['IRIS', 'SPR', 'CURL']")
     arrays = {
         name: x.pivot(index="run", columns="game", values="hns").dropna().to_numpy()
         for name, x in scores.groupby("algorithm")

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import stats
 
 import bayesbench as bb
-from tests.support import shared
+from tests.support import published
 
 FILES = {
     "bake-off": ("tsc_bakeoff_112.csv.gz", "dataset", "resample", "classifier", "accuracy", 1),
@@ -23,7 +23,7 @@ FILES = {
 def cube(source):
     """Gains by scenario, replicate and method, where all of them exist."""
     name, scenario, replicate, method, score, sign = FILES[source]
-    wide = pd.read_csv(shared(name)).pivot(
+    wide = pd.read_csv(published(name)).pivot(
         index=[scenario, replicate], columns=method, values=score
     )
     wide = wide.loc[:, wide.notna().mean() > 0.9]
@@ -128,7 +128,7 @@ def improvement(rng, source, shape, paired):
 @cache
 def livebench():
     """0/1 scores by question and model, in the tasks that have such scores."""
-    items = pd.read_csv(shared("llm_livebench_items.csv.gz"))
+    items = pd.read_csv(published("llm_livebench_items.csv.gz"))
     items = items[items["score"].isin([0, 1]).groupby(items["task"]).transform("all")]
     wide = items.pivot_table(
         index=["task", "question_id"], columns="model", values="score", aggfunc="first"

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import stats
 
 import bayesbench as bb
-from tests.support import shared
+from tests.support import published
 
 TRUTH = 0.75
 # With so many runs, the measures of the pool stand for the true ones.
@@ -19,7 +19,7 @@ OWN_LIMITS = {"se": "se", "estimate": "b", "replicate": "i", "truth": "truth"}
 def pool(source):
     """Estimates and standard errors by run and method, for a truth of 0.75."""
     if source == "frailty":
-        runs = pd.read_csv(shared("rsimsum_frailty.csv.gz")).query("par == 'fv'")
+        runs = pd.read_csv(published("rsimsum_frailty.csv.gz")).query("par == 'fv'")
         runs = runs[(runs["fv_dist"] == "Gamma") & runs["model"].str.startswith("Cox")]
         wide = runs.pivot(index="i", columns="model", values=["b", "se"]).dropna()
         return wide["b"].to_numpy(), wide["se"].to_numpy()

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import bayesbench as bb
-from tests.benchmarks.worlds import COLLECTIONS, Resampled, published
+from tests.benchmarks.worlds import COLLECTIONS, Resampled, published_world
 from tests.support import fit_differences, long_table, study_from, study_of_differences
 
 
@@ -57,7 +57,7 @@ def unequal_levels(rng, calm, wild):
 
 def real_levels(rng):
     """The bake-off's noisier data sets, against the rest."""
-    table = published("bake-off")
+    table = published_world("bake-off")
     world = Resampled("bake-off", *table.columns[rng.choice(table.shape[1], 2, replace=False)])
     effects, noise, _ = world.truths()
     gaps = (table[world.a] - table[world.b]).unstack().to_numpy()
@@ -90,7 +90,7 @@ def narrow_losses(rng):
 
 def real_wins(rng, collection):
     """Three methods of a collection, on 20 x 10."""
-    table = published(collection.table_name(rng))
+    table = published_world(collection.table_name(rng))
     methods = table.columns[rng.choice(table.shape[1], min(3, table.shape[1]), replace=False)]
     paired = collection.name != "Atari"
     table = table[methods].dropna() if paired else table[methods]

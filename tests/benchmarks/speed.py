@@ -23,9 +23,9 @@ import bayesbench as bb
 from bayesbench.models.posterior import draw_posterior
 from tests.benchmarks.features import KEYS, jobs, simulated
 from tests.benchmarks.timing import best_time, command, duration, in_child, table
-from tests.support import BAKEOFF, SHARED
+from tests.support import BAKEOFF, published
 
-SCRIPTS, DATA = Path(__file__).with_name("scripts"), SHARED / "tsc_bakeoff_112.csv.gz"
+SCRIPTS, DATA = Path(__file__).with_name("scripts"), published("tsc_bakeoff_112.csv.gz")
 SIZES = {"small": (4, 12, 30), "large": (20, 200, 100)}
 LOSS = {"score": "loss", "better": "lower", **KEYS}
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from tests.support import SHARED
+from tests.support import published
 
 STANDARD_NORMAL = stats.zscore(stats.norm.ppf((np.arange(2000) + 0.5) / 2000))
 
@@ -29,29 +29,29 @@ class Drawn:
 
 
 @cache
-def published(name):
+def published_world(name):
     """A wide table of scores indexed by (scenario, replicate)."""
     if name == "nlp":
-        table = pd.read_csv(SHARED / "rsimsum_nlp.csv.gz").eval("loss = b ** 2")
+        table = pd.read_csv(published("rsimsum_nlp.csv.gz")).eval("loss = b ** 2")
         return table.pivot(index=["dgm", "i"], columns="model", values="loss")
     if name == "bake-off":
-        table = pd.read_csv(SHARED / "tsc_bakeoff_112.csv.gz")
+        table = pd.read_csv(published("tsc_bakeoff_112.csv.gz"))
         return table.pivot(index=["dataset", "resample"], columns="classifier", values="accuracy")
     if name == "UCI":
-        table = pd.read_csv(SHARED / "benavoli_uci_cv.csv.gz")
+        table = pd.read_csv(published("benavoli_uci_cv.csv.gz"))
         keys = ["dataset_id", "run", "fold"]
         return table.pivot(index=keys, columns="classifier", values="accuracy")
     if name == "Atari":
-        table = pd.read_csv(SHARED / "atari100k.csv")
+        table = pd.read_csv(published("atari100k.csv"))
         table = table.pivot(index=["game", "run"], columns="algorithm", values="hns")
         return table.drop(columns=["EfficientZero", "MuZero"])  # they ran once
     if name.startswith("AutoML"):
-        table = pd.read_csv(SHARED / "amlb2019_1h.csv")
+        table = pd.read_csv(published("amlb2019_1h.csv"))
         return table.pivot(index=["task", "fold"], columns="framework", values=name.split()[1])
     if name == "regression":
-        table = pd.read_csv(SHARED / "tsml_regression.csv.gz")
+        table = pd.read_csv(published("tsml_regression.csv.gz"))
         return np.log(table.pivot(index=["dataset", "resample"], columns="method", values="rmse"))
-    table = pd.read_csv(SHARED / "llm_livebench_items.csv.gz")
+    table = pd.read_csv(published("llm_livebench_items.csv.gz"))
     table = table[table.groupby("task")["score"].transform(lambda x: x.isin([0, 1]).all())]
     table = table.drop_duplicates(["task", "question_id", "model"])
     return table.pivot(index=["task", "question_id"], columns="model", values="score")
@@ -60,7 +60,7 @@ def published(name):
 @cache
 def pools(name, a, b, paired):
     """For each scenario that both methods ran, each one's scores; row by row, if paired."""
-    table = published(name)[[a, b]]
+    table = published_world(name)[[a, b]]
     scenarios = (table.dropna() if paired else table).groupby(level=0)
     both = [[rows[x].dropna().to_numpy() for x in (a, b)] for _, rows in scenarios]
     return [pool for pool in both if min(map(len, pool)) > 1]
@@ -120,7 +120,7 @@ class Collection:
 
     def draw(self, counts, rng):
         name = self.table_name(rng)
-        methods = published(name).columns
+        methods = published_world(name).columns
         a, b = methods[np.sort(rng.choice(len(methods), 2, replace=False))]
         return Resampled(name, a, b).draw(counts, rng)
 

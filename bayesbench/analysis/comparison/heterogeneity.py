@@ -45,20 +45,23 @@ def _classical(contrast: Contrast, level: float) -> dict[str, Row]:
     noise = {"mc_error": _row(np.array([mc_error, *limits]), "chi-squared")}
     if len(moments) == 1:
         return noise
-    if (error := contrast.own_errors).any():
-        fit = random_effects(moments.mean, error, level, estimator="paule_mandel")
-        tau = np.sqrt([fit.tau2, fit.tau2_lower, fit.tau2_upper])
-        typical_error = np.sqrt(fit.typical_variance)
-    else:
-        sd = 0.0 if contrast.constant else float(moments.mean.std(ddof=1))
-        tau = np.array([sd, *sd_limits(sd, len(moments) - 1, level)])
-        typical_error = 0.0
+    tau, typical_error = classical_tau(contrast, level)
     return {
         "tau": _row(tau, "Paule-Mandel, Q-profile"),
         **noise,
         "heterogeneity_share": _row(_share(tau, mc_error), "Q-profile"),
         "i_squared": _row(_share(tau, typical_error), "Q-profile"),
     }
+
+
+def classical_tau(contrast: Contrast, level: float) -> tuple[Floats, float]:
+    """Its estimate and limits, and meta-analysis's typical standard error."""
+    moments = contrast.moments
+    if (error := contrast.own_errors).any():
+        fit = random_effects(moments.mean, error, level, estimator="paule_mandel")
+        return np.sqrt([fit.tau2, fit.tau2_lower, fit.tau2_upper]), fit.typical_variance**0.5
+    sd = 0.0 if contrast.constant else float(moments.mean.std(ddof=1))
+    return np.array([sd, *sd_limits(sd, len(moments) - 1, level)]), 0.0
 
 
 def _share(tau: Floats, error: Floats | float) -> Floats:

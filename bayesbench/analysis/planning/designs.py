@@ -1,11 +1,13 @@
 """Set up the pilot, the goal and the designs for a comparison's next study."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from bayesbench.analysis.planning.analysed import AtEveryLook, Extended, Undeclared
 from bayesbench.analysis.planning.goal import Goal
 from bayesbench.analysis.planning.options import PlanOptions
 from bayesbench.analysis.planning.parts import with_parts
@@ -14,7 +16,6 @@ from bayesbench.analysis.planning.pilot import (
     MeansPilot,
     Noise,
     Pilot,
-    Undeclared,
     counts_pilot,
 )
 from bayesbench.analysis.planning.plan import Growth, Planner, PlanRecord
@@ -26,6 +27,11 @@ from bayesbench.estimation.dependence import Seeds
 from bayesbench.estimation.estimand import POPULATION, Estimand
 from bayesbench.estimation.fit import Fit
 from bayesbench.estimation.series import ReplicateSeries
+
+_VOIDS_LIMITS = (
+    "Adding replicates until a verdict appears voids ordinary limits. For fixed and win_rate, "
+    "compare with anytime=True and plan from that."
+)
 
 
 def plan(fit: Fit, options: PlanOptions) -> PlanRecord:
@@ -64,17 +70,41 @@ def _sized(
     fit: Fit, estimand: Estimand, options: PlanOptions, pilot: Pilot, costs: Floats
 ) -> PlanRecord:
     contrast, scale = fit.contrast, fit.scale(estimand)
-    goal = _goal(fit, estimand, options, _as_analysed(pilot, contrast, estimand))
-    planner = Planner(goal, options.has_goal, options.budget, costs, options.scenario_cost, scale)
+    now = _layout_run(contrast) if options.extend else None
+    goal = _goal(fit, estimand, options, _as_analysed(pilot, fit, estimand, now))
+    planner = Planner(
+        goal, options.has_goal, options.budget, costs, options.scenario_cost, scale, now
+    )
     if estimand.generalises:
         assert isinstance(pilot, MeansPilot)
-        designs, labels = _population_designs(contrast, pilot, planner), None
+        designs = _population_designs(contrast, pilot, planner)
     else:
-        designs, labels = _fixed_designs(contrast, pilot, costs), contrast.scenarios.labels
+        designs = _fixed_designs(contrast, pilot, costs)
+    if now:
+        designs = {
+            name: partial(_topped_up, grow, now)
+            for name, grow in designs.items()
+            if grow(2, False).shared_seeds == now.shared_seeds
+        }
     title = f"{fit.pair}, {estimand.name}: {options.describe()}"
     if contrast.design.aim:
         title += ", for the signed difference"
-    return planner.plan(designs, labels, title, fit.options.seed)
+    labels = contrast.scenarios.labels if now or not estimand.generalises else None
+    anytime = fit.options.looks.anytime and not estimand.generalises
+    note = _VOIDS_LIMITS if now and options.seeks_verdict and not anytime else None
+    planned = planner.plan(designs, labels, title, fit.options.seed)
+    return replace(planned, anytime=anytime, note=note)
+
+
+def _layout_run(contrast: Contrast) -> Layout:
+    counts = contrast.runs.counts.min(axis=1) if contrast.runs else contrast.moments.count
+    if np.isinf(contrast.moments.df).any():
+        raise ValueError("extend=True must know the replicates that were run. Give sd= and count=.")
+    return Layout(counts.astype(float), len(counts), contrast.seeds.evident)
+
+
+def _topped_up(grow: Growth, now: Layout, size: int, uncertain: bool) -> Layout:
+    return grow(size, uncertain).at_least(now)
 
 
 def _goal(fit: Fit, estimand: Estimand, options: PlanOptions, pilot: Pilot) -> Goal:
@@ -115,11 +145,15 @@ def _pilot(contrast: Contrast, estimand: Estimand, rng: Generator) -> Pilot:
     return MeansPilot(series, weights, share, Noise(rng), population=estimand.generalises)
 
 
-def _as_analysed(pilot: Pilot, contrast: Contrast, estimand: Estimand) -> Pilot:
+def _as_analysed(pilot: Pilot, fit: Fit, estimand: Estimand, now: Layout | None) -> Pilot:
     """The next study is taken to declare what this one did."""
-    if contrast.seeds not in (Seeds.NO_SIGN, Seeds.POSSIBLE) or estimand.generalises:
-        return pilot
-    return Undeclared(pilot, contrast.weights**2 * contrast.estimate_of(estimand).moments.variance)
+    contrast, variances = fit.contrast, fit.contrast.estimate_of(estimand).moments.variance
+    if not estimand.generalises:
+        if contrast.seeds in (Seeds.NO_SIGN, Seeds.POSSIBLE):
+            pilot = Undeclared(pilot, contrast.weights**2 * variances)
+        if fit.options.looks.anytime:
+            pilot = AtEveryLook(pilot, contrast.weights, variances)
+    return Extended(pilot, now, fit.procedure(estimand), estimand.null) if now else pilot
 
 
 def _replicate_costs(contrast: Contrast, given: Any) -> Floats:

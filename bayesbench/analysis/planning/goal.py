@@ -37,7 +37,7 @@ class Goal:
         future = self.forecast(layout, uncertain)
         if self.half_width is not None:
             return float((future.half_width <= self.half_width).mean())
-        effect = np.resize(self.effect_draws, DRAWS) if uncertain else self.effect
+        effect = future.centre(np.resize(self.effect_draws, DRAWS) if uncertain else self.effect)
         se = np.maximum(future.se, 1e-150)
         if not self.equivalence or self.margin is None:
             needed = future.half_width

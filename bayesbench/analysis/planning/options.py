@@ -23,9 +23,15 @@ class PlanOptions:
     replicate_cost: float | str | Mapping[Any, float] = 1.0
     scenario_cost: float = 0.0
     part_cost: float | None = None
+    extend: bool = False
 
     def __post_init__(self) -> None:
         checks.one_of("equivalence", self.equivalence, [True, False])
+        checks.one_of("extend", self.extend, [True, False])
+        if self.extend and self.part_cost is not None:
+            raise ValueError(
+                "extend=True keeps the replicates' parts as they are. Leave part_cost= out."
+            )
         for name in ("half_width", "budget", "margin", "part_cost"):
             if getattr(self, name) is not None:
                 checks.positive(name, getattr(self, name))
@@ -33,16 +39,20 @@ class PlanOptions:
             if getattr(self, name) is not None:
                 checks.share(name, getattr(self, name))
         checks.non_negative("scenario_cost", self.scenario_cost)
-        testing = self.power is not None or self.equivalence
-        if self.half_width is not None and testing:
+        if self.half_width is not None and self.seeks_verdict:
             raise ValueError("Give one goal: half_width=, or power=, or equivalence=True.")
-        if self.effect is not None and not testing:
+        if self.effect is not None and not self.seeks_verdict:
             raise ValueError("effect= is the contrast that power= or equivalence=True assumes.")
+
+    @property
+    def seeks_verdict(self) -> bool:
+        """Whether the goal is a verdict, rather than a width."""
+        return self.power is not None or self.equivalence
 
     @property
     def has_goal(self) -> bool:
         """Whether there is something to reach, beyond spending a budget well."""
-        return self.half_width is not None or self.power is not None or self.equivalence
+        return self.half_width is not None or self.seeks_verdict
 
     def describe(self) -> str:
         """The goal in words."""

@@ -1,6 +1,6 @@
 """What a pilot predicts about the interval that a fresh study would get."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol
 
@@ -10,10 +10,8 @@ from scipy import special
 
 from bayesbench.base.arrays import Floats
 from bayesbench.base.caching import cached_property
-from bayesbench.classical.dependence import eased_df
 from bayesbench.classical.interval import critical, satterthwaite
 from bayesbench.classical.variances import effective_count, nominal_trials
-from bayesbench.estimation.dependence import TELLING_SEEDS
 from bayesbench.estimation.estimate import Estimate
 from bayesbench.estimation.outcome import PairedProportions, WinCredit
 from bayesbench.estimation.series import ReplicateSeries
@@ -31,14 +29,28 @@ class Layout:
     scenarios: int
     shared_seeds: bool
 
+    def at_least(self, other: "Layout") -> "Layout":
+        """The smallest layout that holds this one and the ``other``."""
+        replicates = np.maximum(self.replicates, other.replicates)
+        return Layout(replicates, max(self.scenarios, other.scenarios), self.shared_seeds)
+
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """A future study: the pilot's plug-in half-width, and draws of its half-width and true SE."""
+    """A future study: the pilot's plug-in half-width, and draws of its half-width and true SE.
+
+    If it keeps the pilot, its estimate has a share ``kept`` of the pilot's, which was ``seen``.
+    """
 
     typical: float
     half_width: Floats
     se: Floats
+    kept: float = 0.0
+    seen: float = 0.0
+
+    def centre(self, effect: Floats | float) -> Floats | float:
+        """The expected estimate, given the true ``effect``."""
+        return self.kept * self.seen + (1 - self.kept) * effect
 
 
 class Pilot(Protocol):
@@ -57,11 +69,12 @@ class Noise:
 
     def mean_square(self, df: float, source: int) -> Floats:
         """Draws of a chi-squared variable over its degrees of freedom."""
-        return np.asarray(_mean_squares(df)[self.nodes[source]])
+        return np.asarray(mean_squares(df)[self.nodes[source]])
 
 
 @lru_cache(maxsize=256)
-def _mean_squares(df: float) -> Floats:
+def mean_squares(df: float) -> Floats:
+    """Evenly spaced quantiles of a chi-squared variable over its degrees of freedom."""
     if df > 1e9:
         return np.ones(_NODES)
     return np.asarray(special.chdtri(df, (np.arange(_NODES) + 0.5) / _NODES) / df)
@@ -232,39 +245,6 @@ class CountsPilot:
 
         typical = float(half_width(_variance(*self.shares)))
         return Forecast(typical, half_width(np.maximum(seen - net**2, 0)), self.unit * se)
-
-
-@dataclass(frozen=True, eq=False)
-class Undeclared:
-    """A pilot whose next study, if it has few replicates, will allow for seeds that may be shared.
-
-    ``variances`` has each scenario's part in the variance of the average of one replicate.
-    """
-
-    pilot: Pilot
-    variances: Floats
-
-    def forecast(self, layout: Layout, level: float, uncertain: bool) -> Forecast:
-        """Predict the interval that ``layout`` would give."""
-        future, terms = (
-            self.pilot.forecast(layout, level, uncertain),
-            self.variances / layout.replicates,
-        )
-        if not terms.any():
-            return future
-        seeds = float(terms.sum() / (terms / layout.replicates).sum())
-        if round(seeds) >= TELLING_SEEDS:
-            return future
-        df = float(satterthwaite(terms, np.maximum(layout.replicates - 1, 1)))
-        seed_df = max(seeds - 1, 1)
-        # By chance the variance by seed exceeds the usual one, the more so with many scenarios.
-        inflation = np.maximum(_mean_squares(seed_df / max(1 - seed_df / df, 1e-12)), 1)
-        t = critical(level, np.minimum(eased_df(seed_df, inflation), df))
-        wider = np.sqrt(inflation) * t / critical(level, df)
-        half_width = future.half_width * np.resize(wider, DRAWS)
-        return replace(
-            future, typical=future.typical * float(np.median(wider)), half_width=half_width
-        )
 
 
 def _variance(up: Floats, down: Floats) -> Floats:

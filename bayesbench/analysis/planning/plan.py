@@ -24,7 +24,10 @@ APPROACHES = {"plug_in": False, "posterior": True}
 
 @dataclass(frozen=True, eq=False)
 class PlanRecord(Record):
-    """Designs for a fresh study, each sized two ways, and the half-width against the cost."""
+    """Designs, each sized two ways, and the half-width against the cost.
+
+    If they extend the pilot, ``kept`` has its replicates by scenario, and costs are additional.
+    """
 
     goal: str
     rows: pd.DataFrame
@@ -33,6 +36,9 @@ class PlanRecord(Record):
     half_width: float | None
     budget: float | None
     seed: int | None
+    kept: Floats | None = None
+    anytime: bool = False
+    note: str | None = None
 
     @property
     def yardstick(self) -> str:
@@ -47,6 +53,22 @@ class PlanRecord(Record):
             return rows.loc[rows.loc[rows["reached"], "cost"].idxmin()]
         return rows.loc[rows[self.yardstick].idxmin()]
 
+    def allocation(self, design: str | None, approach: PlanApproach | None) -> pd.DataFrame:
+        """The table of `Plan.allocation`."""
+        if self.kept is None and design is None and approach is None:
+            return self.allocations.copy()
+        approach = approach or "posterior"
+        best = self.best(approach).name
+        checks.one_of("design", design := design or best, list(self.rows.index.unique("design")))
+        if (design, approach) not in self.allocations:
+            raise ValueError(
+                f"'{design}' has no replicates to allocate: it uses new scenarios, or no size "
+                "reaches the goal. See summary(), or give a budget=."
+            )
+        total = self.allocations[design, approach]
+        kept = 0 if self.kept is None else self.kept.astype(int)
+        return pd.DataFrame({"kept": kept, "additional": total - kept, "total": total})
+
 
 # A way of growing: the layout at each size from 2 up, given whether the pilot is uncertain.
 Growth = Callable[[int, bool], Layout]
@@ -54,7 +76,7 @@ Growth = Callable[[int, bool], Layout]
 
 @dataclass(frozen=True, eq=False)
 class Planner:
-    """``replicate_cost`` has one entry per scenario of the pilot."""
+    """``replicate_cost`` has one entry per scenario of the pilot; what is ``kept`` is free."""
 
     goal: Goal
     has_goal: bool
@@ -62,9 +84,13 @@ class Planner:
     replicate_cost: Floats
     scenario_cost: float
     scale: Scale
+    kept: Layout | None = None
 
     def cost(self, layout: Layout) -> float:
         """In the units of the two costs."""
+        return self._whole_cost(layout) - (self._whole_cost(self.kept) if self.kept else 0.0)
+
+    def _whole_cost(self, layout: Layout) -> float:
         each = float((layout.replicates * self.replicate_cost).mean()) + self.scenario_cost
         return layout.scenarios * each
 
@@ -78,7 +104,8 @@ class Planner:
     def _size(self, grow: Growth, uncertain: bool) -> tuple[int | None, bool]:
         """The size to run, if there is one, and whether it reaches the goal."""
         needed: int | None = None
-        if self.has_goal and self.goal.met(grow(_LARGEST, uncertain), uncertain):
+        ends = (grow(n, uncertain) for n in (2, _LARGEST))
+        if self.has_goal and any(self.goal.met(layout, uncertain) for layout in ends):
             needed = smallest(lambda n: self.goal.met(grow(n, uncertain), uncertain), 2, _LARGEST)
         if (budget := self.budget) is None:
             return needed, needed is not None
@@ -142,13 +169,14 @@ class Planner:
             half_width,
             self.budget,
             seed,
+            self.kept.replicates if self.kept else None,
         )
 
     def _curve(self, designs: Mapping[str, Growth], costs: pd.Series) -> pd.DataFrame:
         """Plug-in half-widths, from well below the planned costs to well above."""
-        finite, points = costs[np.isfinite(costs)], []
+        finite, points = costs[np.isfinite(costs) & (costs > 0)], []
         for name, grow in designs.items():
-            least = self.cost(grow(2, False))
+            least = self.cost(grow(self._first_above(0, grow, False), False))
             low, high = (
                 (finite.min() / 10, finite.max() * 4) if len(finite) else (least, 1e3 * least)
             )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from bayesbench.data.table import Scores
 from bayesbench.data.ties import FRACTIONAL, TieRule
 from bayesbench.estimation.estimand import FIXED, Estimand
 from bayesbench.estimation.estimate import own_means
+from bayesbench.estimation.looks import ONCE, Looks
 from bayesbench.estimation.record import Record
 from bayesbench.estimation.scale import DIFFERENCE, Scale
 
@@ -35,6 +36,7 @@ class RankOptions:
     cost: str | None = None
     scale: Scale = DIFFERENCE
     margin: float | None = None
+    looks: Looks = ONCE
     draws: int = 4000
     seed: int
 
@@ -43,6 +45,13 @@ class RankOptions:
         checks.whole("draws", self.draws, 100, limits.DRAWS)
         if self.margin is not None:
             checks.positive("margin", self.margin)
+
+    def means(self, runs: Runs) -> MethodMeans:
+        """The methods' averages and contrasts, under these options."""
+        means = replace(MethodMeans.of(runs, self.estimand, self.scale), looks=self.looks)
+        for estimate in means.estimates:
+            self.looks.require_support(estimate, means.estimand, runs.design)
+        return means
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +66,7 @@ class RankingFit(Record):
     @classmethod
     def of(cls, runs: Runs, options: RankOptions, executor: Executor | None = None) -> "RankingFit":
         """Rank the columns of ``runs``. An executor is used now, since it may not outlive this."""
-        means, seed = MethodMeans.of(runs, options.estimand, options.scale), options.seed
+        means, seed = options.means(runs), options.seed
         fits = None
         if executor is not None and means.replicated:
             fits = fit_effects(means, seed, executor)

@@ -17,6 +17,7 @@ from bayesbench.data.runs import Runs
 from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.estimand import POPULATION, Estimand
 from bayesbench.estimation.estimate import Estimate, own_means
+from bayesbench.estimation.looks import ONCE, Looks
 from bayesbench.estimation.scale import ROOT, Scale
 from bayesbench.models import joint
 
@@ -37,6 +38,7 @@ class MethodMeans:
     scale: Scale
     estimates: list[Estimate]
     signed: Runs | None = None
+    looks: Looks = ONCE
 
     @classmethod
     def of(cls, runs: Runs, estimand: Estimand, scale: Scale) -> "MethodMeans":
@@ -74,9 +76,8 @@ class MethodMeans:
         """The means of the scores themselves, whose contrasts are a comparison's."""
         if self.signed is None:
             return self
-        return MethodMeans(
-            self.signed, self.estimand, self.scale, own_means(self.signed, self.scale)
-        )
+        estimates = own_means(self.signed, self.scale)
+        return replace(self, runs=self.signed, estimates=estimates, signed=None)
 
     @property
     def methods(self) -> tuple[Label, ...]:
@@ -156,7 +157,7 @@ class MethodMeans:
     @cached_property
     def own(self) -> list[Procedure]:
         """Each method's classical interval."""
-        return [estimate.procedure(self.estimand) for estimate in self.estimates]
+        return [self.looks.procedure(x, self.estimand) for x in self.estimates]
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
@@ -179,7 +180,7 @@ class MethodMeans:
     def pairwise(self) -> list["Pair"]:
         """What the ranking needs of each pair."""
         contrasts = progress("contrasts", self.contrasts(), len(self.pairs))
-        return [Pair.of(contrast, self.estimand) for contrast in contrasts]
+        return [Pair.of(contrast, self.estimand, self.looks) for contrast in contrasts]
 
     def square(self, values: list[float] | Floats, antisymmetric: bool = False) -> Floats:
         """Arrange one value (or array) for each pair as a matrix."""
@@ -193,7 +194,7 @@ class MethodMeans:
     @cached_property
     def loadings(self) -> Floats:
         """The estimates' errors are these rows times independent noise."""
-        own = [procedure(_MATCHED_LEVEL) for procedure in self.own]
+        own = [x.procedure(self.estimand)(_MATCHED_LEVEL) for x in self.estimates]
         own_se = self._widened([_spread(x) for x in own], [x.df for x in own])
         pair_se = self._widened([x.spread for x in self.pairwise], [x.df for x in self.pairwise])
         return joint.loadings(own_se, self.square(pair_se))
@@ -223,7 +224,7 @@ class Pair:
     df: float
 
     @classmethod
-    def of(cls, contrast: Contrast, estimand: Estimand) -> "Pair":
+    def of(cls, contrast: Contrast, estimand: Estimand, looks: Looks) -> "Pair":
         """Reduce a contrast."""
         procedure = contrast.procedure(estimand)
         interval = procedure(_MATCHED_LEVEL)
@@ -232,6 +233,8 @@ class Pair:
             # A few scenario means can agree by chance; their Monte Carlo error remains.
             monte_carlo = contrast.average(contrast.scenarios.equal_weights)
             spread = max(spread, monte_carlo(_MATCHED_LEVEL).se)
+        if looks.anytime:
+            procedure = looks.procedure(contrast, estimand)
         return cls(procedure, spread, interval.df)
 
 

@@ -17,27 +17,31 @@ from bayesbench.analysis.ranking.summary import APPROACHES, summary
 from bayesbench.analysis.sensitivity.choices import (
     MOST_LEFT_OUT,
     failure_policies,
+    held_out_shares,
     kept_without,
     mapping_of,
     normalization_label,
     normalizations,
     policy_label,
+    redeclared,
     reweighted,
     reweightings,
+    seed_sharing,
+    seeds_label,
+    share_label,
     tripled,
     weights_label,
 )
+from bayesbench.analysis.sensitivity.record import SweepRecord
 from bayesbench.analysis.sensitivity.sweep import (
     Answers,
     Axis,
-    SweepRecord,
     sweep,
 )
 from bayesbench.analysis.sensitivity.tipping import Groups, Tipping
 from bayesbench.base import checks
 from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.options import ContestUnit
-from bayesbench.data.failures import failure_policy
 from bayesbench.data.matching import match
 from bayesbench.data.ties import TIE, TIE_RULES
 from bayesbench.estimation.record import recorded
@@ -129,6 +133,8 @@ AXES = {
         _candidates, True, lambda methods: ", ".join(map(str, methods)), _is_method_list
     ),
     "failures": Axis(lambda ranking: failure_policies(ranking.runs), True, policy_label),
+    "shared_seeds": Axis(lambda ranking: seed_sharing(ranking.runs), False, seeds_label),
+    "test_share": Axis(lambda ranking: held_out_shares(ranking.runs), False, share_label),
 }
 
 
@@ -155,7 +161,7 @@ def sensitivity(
 ) -> SweepRecord:
     """The sweep of `Ranking.sensitivity`."""
     answer = _Rerank(ranking, checks.share("level", level))
-    rows, skipped = sweep(ranking, AXES, axes, answer, cross, executor)
+    rows, skipped, _ = sweep(ranking, AXES, axes, answer, cross, executor)
     subject = f"the ranking by {ranking.design.score}"
     return SweepRecord(subject, rows, skipped, level, ranking.options.seed)
 
@@ -182,8 +188,6 @@ class _Rerank:
         if not changes.keys() - {"ties", "tolerance"}:
             return replace(ranking, options=options)
         table = ranking.runs.table
-        if "failures" in changes:
-            table = table.redesigned(failures=failure_policy(changes["failures"]))
         if (score := changes.get("score")) is not None:
             if not _is_score(score):
                 raise TypeError(
@@ -191,8 +195,7 @@ class _Rerank:
                     f"not {score!r}."
                 )
             table = table.with_score(*score).normalized(table.design.normalize)
-        if "normalize" in changes:
-            table = table.normalized(changes["normalize"])
+        table = redeclared(table, changes)
         runs = match(table, table.distinct(changes.get("candidates", ranking.methods)))
         if "weights" in changes:
             if ranking.means.estimand.generalises:

@@ -69,17 +69,21 @@ class SimultaneousInference:
     def _leads(self) -> Floats:
         return self._simulated.largest_leads()
 
-    def _joint_level(self, largest: Floats, level: float, tests: float) -> float:
+    def _joint_level(self, approach: str, largest: Floats, level: float, tests: float) -> float:
         """The level at which single intervals hold together, given the simulated largest z.
 
         Correlations estimated on few degrees of freedom look stronger than they are, so the
-        level then moves toward Bonferroni's.
+        level then moves toward Bonferroni's. Over many looks, only Bonferroni's is known to hold.
         """
         bonferroni, caution = (1 - level) / tests, -np.expm1(-_TRUSTED_DF / self.means.df)
+        if approach == "classical" and self.means.looks.anytime:
+            return 1 - bonferroni
         simulated = np.clip(2 * special.ndtr(-np.quantile(largest, level)), bonferroni, 1 - level)
         return float(1 - simulated ** (1 - caution) * bonferroni**caution)
 
-    def pair_level(self, adjust: Adjustment, level: float, against: int | None = None) -> float:
+    def pair_level(
+        self, approach: str, adjust: Adjustment, level: float, against: int | None = None
+    ) -> float:
         """The level of each interval, for all pairs or for those with one method."""
         checks.share("level", level)
         size = len(self.centre)
@@ -87,10 +91,10 @@ class SimultaneousInference:
         if adjust != "max_t":
             return each_level(adjust, level, tests)
         if against is None:
-            return self._joint_level(self._leads.max(axis=1), level, tests)
+            return self._joint_level(approach, self._leads.max(axis=1), level, tests)
         involved = np.arange(size) == against
         leads = self._simulated.largest_leads(involved | involved[:, None])
-        return self._joint_level(leads.max(axis=1), level, tests)
+        return self._joint_level(approach, leads.max(axis=1), level, tests)
 
     def limits(self, approach: str, pair_level: float) -> Row:
         """Matrices of the estimate and limits of row less column, and the classical SE."""
@@ -144,7 +148,7 @@ class SimultaneousInference:
         while remaining.sum() > 1:
             largest = self._leads[:, remaining].max(axis=1)
             tests = remaining.sum() * (size - 1) / 2
-            pair_level = self._joint_level(largest, level, tests)
+            pair_level = self._joint_level(approach, largest, level, tests)
             beaten = self.clearly_better(approach, pair_level).any(axis=0)
             if not (beaten & remaining).any():
                 break
@@ -154,6 +158,10 @@ class SimultaneousInference:
     def corrected_winner(self, level: float) -> Interval:
         """The winner's gain, corrected for selection."""
         means, errors = self.means, self._simulated.errors
+        if means.looks.anytime:  # limits that hold for every method hold for any that is chosen
+            own = means.own[0](each_level("bonferroni", level, len(means.methods)))
+            lower, upper = sorted([means.sign * own.lower, means.sign * own.upper])
+            return Interval(means.sign * own.estimate, own.se, lower, upper, level, own.name)
         se = np.linalg.norm(means.loadings, axis=1)
         largest = np.abs(errors / np.where(se > 0, se, 1)).max(axis=1)
         return hybrid_winner(

@@ -34,8 +34,8 @@ def summary(fit: RankingFit, level: float, margin: float | None = None) -> pd.Da
         table.loc[table.index.isin(["posterior"], "approach"), "p_near_best"] = near
         return table
     inference, blocks = fit.inference, {}
-    pair_level = inference.pair_level("max_t", level)
     for approach, means in zip(APPROACHES, (_classical_means, _posterior_means), strict=True):
+        pair_level = inference.pair_level(approach, "max_t", level)
         lower, upper = rank_sets(inference.clearly_better(approach, pair_level))
         blocks[approach] = fit.scale.shown(means(fit, level)) | {
             "p_best": np.nan,
@@ -92,11 +92,11 @@ def contrasts(
 ) -> pd.DataFrame:
     """The table of `Ranking.contrasts`."""
     reference, chosen = pairs(fit, against)
-    pair_level = fit.contrasting.pair_level(adjust, level, reference)
+    each = {x: fit.contrasting.pair_level(x, adjust, level, reference) for x in APPROACHES}
     blocks = {
-        "classical": _classical_contrasts(fit, chosen, pair_level),
+        "classical": _classical_contrasts(fit, chosen, each["classical"]),
         "posterior": fit.options.scale.shown(
-            posterior_rows(fit.means.as_scored, chosen, pair_level, fit.options.seed)
+            posterior_rows(fit.means.as_scored, chosen, each["posterior"], fit.options.seed)
         ),
     }
     return _by_pair(fit, chosen, blocks)
@@ -105,7 +105,9 @@ def contrasts(
 def leader_contrasts(fit: RankingFit, level: float) -> pd.DataFrame:
     """The leader's classical rows of `contrasts`, which need no pair to be fitted."""
     chosen = fit.means.pairs[: len(fit.methods) - 1]
-    rows = _classical_contrasts(fit, chosen, fit.contrasting.pair_level("max_t", level))
+    rows = _classical_contrasts(
+        fit, chosen, fit.contrasting.pair_level("classical", "max_t", level)
+    )
     return _by_pair(fit, chosen, {"classical": rows}).droplevel("approach")
 
 

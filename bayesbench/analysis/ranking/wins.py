@@ -109,7 +109,7 @@ class WinCounts:
     def _frequency(self, credits: Runs, level: float) -> dict[str, Row]:
         fractional = credits.ever(lambda x: x % 1 > 0)
         wins = Estimate.of_wins(credits, fractional)
-        interval, weights = wins.procedure(WIN_RATE)(level), wins.weights
+        interval, weights = self.means.looks.procedure(wins, WIN_RATE)(level), wins.weights
         moments, rng = wins.moments, np.random.default_rng(self.seed)
         # Fractional credits vary less than 0/1 outcomes would, and are worth that many more trials.
         spread = weights**2 @ (moments.variance * (1 - 1 / self.runs.counts[:, 0]))
@@ -175,7 +175,7 @@ class WinCounts:
         for pair in progress("win differences", pairs):
             contrast = self._contrast(pair)
             draws = self._net(contrast)
-            interval = contrast.procedure(FIXED)(level)
+            interval = self.means.looks.procedure(contrast, FIXED)(level)
             rows[contrast.a, contrast.b, "classical"] = tables.from_interval(interval)
             rows[contrast.a, contrast.b, "posterior"] = tables.from_draws(draws, level)
         return tables.from_rows(rows, ["a", "b", "approach"])

@@ -1,4 +1,4 @@
-"""The choices that comparisons and rankings share: scenario weights and failure policies."""
+"""The choices that comparisons and rankings share: scenario weights, and what is declared."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesbench.base import checks
 from bayesbench.base.arrays import Flags
 from bayesbench.base.checks import NotApplicableError
 from bayesbench.data.columns import numbers
@@ -15,6 +16,7 @@ from bayesbench.data.runs import Runs
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.data.summaries import SummaryTable
 from bayesbench.data.table import Scores
+from bayesbench.estimation.dependence import Seeds, as_found
 from bayesbench.estimation.scale import Scale
 
 MOST_LEFT_OUT = 200
@@ -36,12 +38,12 @@ def tripled(weights: Any, chosen: Flags) -> Any:
     return weights * np.where(chosen, 3, 1)
 
 
-def groups(factors: pd.DataFrame) -> dict[str, Any]:
+def groups(factors: pd.DataFrame, most_levels: int = 6) -> dict[str, Any]:
     """The scenarios at each level of the factors that have a handful of levels."""
     return {
         f"{name}={level}": (values == level).to_numpy()
         for name, values in factors.items()
-        if 1 < values.nunique() <= min(6, len(values) - 1)
+        if 1 < values.nunique() <= min(most_levels, len(values) - 1)
         for level in values.unique()
     }
 
@@ -116,3 +118,41 @@ def normalization_label(given: object) -> str:
         ends = ("given" if hasattr(x, "items") else x for x in (given.low, given.high))
         return "between {} and {}".format(*ends)
     return str(given or "none")
+
+
+def seed_sharing(runs: Runs | None) -> Mapping[str, Any]:
+    """Declaring that scenarios share seeds, and that they do not; whichever was not declared."""
+    if runs is None or len(runs.scenarios) == 1 or runs.counts.max() == 1:
+        raise NotApplicableError("only the replicates of several scenarios can share seeds")
+    if as_found(runs.table).seeds is Seeds.SEPARATE:
+        raise NotApplicableError("no replicate recurs in another scenario")
+    return {seeds_label(x): x for x in (True, False) if x is not runs.design.shared_seeds}
+
+
+def seeds_label(shared: object) -> str:
+    """Name a declaration about seeds."""
+    return "undeclared" if shared is None else "shared" if shared else "not shared"
+
+
+def held_out_shares(runs: Runs | None) -> Mapping[str, Any]:
+    """No correction for overlapping splits, and a stronger one."""
+    if runs is None or not (share := runs.design.test_share):
+        raise NotApplicableError("none was declared; name test_share=[0.1] to try one")
+    return {share_label(x): x for x in (None, min(2 * share, (1 + share) / 2))}
+
+
+def share_label(share: float | None) -> str:
+    """Name a test share."""
+    return "no correction" if share is None else f"{checks.number('test_share', share):.3g}"
+
+
+DECLARATIONS = {"failures", "normalize", "shared_seeds", "test_share"}
+
+
+def redeclared(table: Scores, changes: Mapping[str, Any]) -> Scores:
+    """The table under those of the ``changes`` that are arguments of `Study`."""
+    design = {name: changes[name] for name in ("shared_seeds", "test_share") if name in changes}
+    if "failures" in changes:
+        design["failures"] = failure_policy(changes["failures"])
+    table = table.redesigned(**design)
+    return table.normalized(changes["normalize"]) if "normalize" in changes else table

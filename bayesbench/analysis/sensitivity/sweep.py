@@ -1,30 +1,25 @@
 """Run an analysis under other choices, and collect the answers."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from bayesbench.analysis.sensitivity.record import BASELINE
 from bayesbench.base import checks, limits
 from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.progress import map_tasks
 from bayesbench.estimation import tables
-from bayesbench.estimation.record import Record
 from bayesbench.estimation.tables import Row
 
-if TYPE_CHECKING:
-    import xarray as xr
-
-BASELINE = "as reported"
-# Matches the axes whose choices each have units of their own.
-OTHER_UNITS = r"\b(?:scale|score|normalize)\b"
 # Rows by (target, approach). A row's "conclusions" are those that sampler noise could give it.
 Answers = dict[tuple[str, str], Row]
+_HIDDEN = {"conclusions", "comparable_with", "other_question"}
 
 
 @dataclass(frozen=True)
@@ -32,13 +27,26 @@ class Axis:
     """One kind of choice.
 
     ``defaults`` gives labelled values for an analysis, and ``label`` names one of the user's.
-    ``is_one`` recognises a single value that is itself a list or a mapping.
+    ``is_one`` recognises a single value that is itself a list or a mapping. ``moves`` names the
+    targets that the choice acts on, if not all. The full sweep leaves out an axis that is not
+    ``routine``, and a value that is ``slow``.
     """
 
     defaults: Callable[[Any], Mapping[str, Any]]
     changes_question: bool
     label: Callable[[Any], str] = str
     is_one: Callable[[Any], bool] = lambda value: False
+    moves: tuple[str, ...] = ()
+    routine: bool = True
+    slow: Callable[[Any], bool] = lambda value: False
+
+
+class Swept(NamedTuple):
+    """The answers, why any axis or choice was skipped, and the targets that each axis acts on."""
+
+    rows: pd.DataFrame
+    skipped: dict[str, str]
+    acts_on: dict[str, list[str]]
 
 
 def _labelled(name: str, axis: Axis, given: object, subject: object) -> Mapping[str, Any]:
@@ -69,6 +77,21 @@ def _attempt(
         return error
 
 
+def _values(
+    subject: object, axes: Mapping[str, Axis], asked: Mapping[str, object], unasked: bool
+) -> tuple[dict[str, Mapping[str, Any]], dict[str, str]]:
+    """Each axis's values by label, and the reason for each axis that does not apply."""
+    values, skipped = {}, {}
+    for name, value in asked.items():
+        try:
+            values[name] = _labelled(name, axes[name], value, subject)
+        except NotApplicableError as reason:
+            skipped[name] = str(reason)
+        if unasked and any(map(axes[name].slow, values.get(name, {}).values())):
+            skipped[name] = f"{', '.join(values.pop(name))} takes seconds; name {name}=True"
+    return values, skipped
+
+
 def sweep(
     subject: object,
     axes: Mapping[str, Axis],
@@ -76,8 +99,8 @@ def sweep(
     answer: Callable[[dict[str, Any]], Answers],
     cross: bool,
     executor: Executor | None,
-) -> tuple[pd.DataFrame, dict[str, str]]:
-    """Return the table of answers, and the reason for each axis or choice that was skipped."""
+) -> Swept:
+    """Answer each variant that ``given`` asks for."""
     if unknown := given.keys() - axes.keys():
         raise checks.unknown("axis", min(unknown), axes)
     named = {
@@ -85,13 +108,9 @@ def sweep(
     }
     if cross and len(named) < 2:
         raise ValueError("cross=True needs at least two axes, each with values or True.")
-    asked = named or {name: True for name in axes if given.get(name) is not False}
-    values, skipped = {}, {}
-    for name, value in asked.items():
-        try:
-            values[name] = _labelled(name, axes[name], value, subject)
-        except NotApplicableError as reason:
-            skipped[name] = str(reason)
+    routine = (name for name, axis in axes.items() if axis.routine and given.get(name) is not False)
+    asked = named or dict.fromkeys(routine, True)
+    values, skipped = _values(subject, axes, asked, not named)
     sizes = [len(labelled) for labelled in values.values()]
     checks.whole("The number of variants", prod(sizes) if cross else sum(sizes), 0, limits.VARIANTS)
     singles = [[(name, label) for label in labelled] for name, labelled in values.items()]
@@ -101,7 +120,7 @@ def sweep(
     changes = [{name: values[name][label] for name, label in variant} for variant in variants]
     results = map_tasks("sensitivity", partial(_attempt, answer), changes, len(changes), executor)
 
-    baseline = answer({})
+    baseline, moves = answer({}), {}
     rows: dict[tuple[str, ...], Row] = {
         ("baseline", BASELINE, *key): _judged(row, row, False) for key, row in baseline.items()
     }
@@ -114,63 +133,20 @@ def sweep(
                 (axis, choice, *k): _judged(row, baseline.get(k), question)
                 for k, row in result.items()
             }
+            if all(axes[name].moves for name in names):
+                moves[axis] = [target for name in names for target in axes[name].moves]
         elif isinstance(result, NotApplicableError) and all(asked[x] is True for x in names):
             skipped[f"{axis}: {choice}"] = str(result)
         else:
             raise ValueError(f"For {axis} = {choice}: {result}") from result
-    return tables.from_rows(rows, ["axis", "choice", "target", "approach"]), skipped
+    return Swept(tables.from_rows(rows, ["axis", "choice", "target", "approach"]), skipped, moves)
 
 
 def _judged(row: Row, baseline: Row | None, changes_question: bool) -> Row:
     before = row.get("comparable_with", baseline and baseline["conclusions"])
     flipped = bool(before) and row["conclusions"].isdisjoint(before)
-    shown = {k: x for k, x in row.items() if k not in {"conclusions", "comparable_with"}}
-    return shown | {"flipped": flipped, "changes_question": changes_question}
-
-
-@dataclass(frozen=True, eq=False)
-class SweepRecord(Record):
-    """An analysis repeated under other choices, with both approaches side by side.
-
-    ``skipped`` gives the reason for each axis or choice that did not apply, and ``null`` the
-    estimate that means no difference.
-    """
-
-    subject: str
-    rows: pd.DataFrame
-    skipped: Mapping[str, str]
-    level: float
-    seed: int
-    null: float | None = None
-
-    def flips(self) -> pd.DataFrame:
-        """The table of `Sensitivity.flips`."""
-        flipped = self.rows[self.rows["flipped"]].drop(columns="flipped")
-        before = self.rows.xs("baseline").xs(BASELINE).reindex(flipped.index.droplevel([0, 1]))
-        conclusions = [name for name in ("winner", "verdict") if name in flipped]
-        return flipped.assign(
-            **{f"reported_{name}": before[name].to_numpy() for name in conclusions}
-        )
-
-    def to_xarray(self) -> "xr.Dataset":
-        """The dataset of `Sensitivity.to_xarray`."""
-        import xarray as xr
-
-        keys = self.rows.index.to_frame(index=False)
-        dims: Sequence[str] = ["variant"]
-        crossed = keys["axis"].str.contains(" x ", regex=False)
-        if crossed.any():
-            keys = keys[crossed]
-            dims = [f"{name}_choice" for name in keys["axis"].iloc[0].split(" x ")]
-            keys[list(dims)] = keys["choice"].str.split(
-                " | ", n=len(dims) - 1, expand=True, regex=False
-            )
-        else:
-            keys["variant"] = keys["axis"] + ": " + keys["choice"]
-        dims = [*dims, "target", "approach"]
-        table = self.rows.iloc[keys.index].set_axis(
-            pd.MultiIndex.from_frame(keys[dims].astype(object))
-        )
-        texts = {name: object for name in table if table[name].dtype == "str"}
-        dataset = xr.Dataset.from_dataframe(table.astype(texts))
-        return dataset.reindex({name: keys[name].unique().tolist() for name in dims})
+    shown = {k: x for k, x in row.items() if k not in _HIDDEN}
+    return shown | {
+        "flipped": flipped,
+        "changes_question": changes_question or row.get("other_question", False),
+    }

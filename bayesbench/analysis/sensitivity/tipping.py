@@ -16,6 +16,7 @@ from bayesbench.data.failures import Substitute
 from bayesbench.data.matching import match
 from bayesbench.estimation import tables
 from bayesbench.estimation.contrast import Contrast
+from bayesbench.estimation.looks import ONCE, Looks
 from bayesbench.estimation.tables import Row
 from bayesbench.estimation.verdicts import Rule
 
@@ -43,7 +44,8 @@ def _first_change(
     return None
 
 
-def _never(conclusion: str) -> Row:
+def never(conclusion: str) -> Row:
+    """The row of a change that tips nothing."""
     return {"amount": np.inf, "after": conclusion, "detail": "no such change tips it"}
 
 
@@ -63,17 +65,29 @@ class Tipping:
     contrast: Contrast
     rule: Rule
     level: float
+    looks: Looks = ONCE
 
     def _conclude(self, kind: str, contrast: Contrast, weights: Floats) -> str:
         if kind == "winner":
             lead = self.rule.sign * float(weights @ contrast.moments.mean)
             return str(contrast.a if lead > 0 else contrast.b) if lead else "neither"
-        return self.rule.judge(contrast.average(weights), self.level)[1]
+        return self.rule.judge(self.looks.average(contrast, weights), self.level)[1]
 
-    def table(
+    def table(self, groups: Groups | None, kinds: Sequence[str]) -> pd.DataFrame:
+        """The `rows`, as a table."""
+        return self.tabulated(self.rows(groups, kinds))
+
+    @staticmethod
+    def tabulated(rows: Mapping[tuple[str, ...], Row]) -> pd.DataFrame:
+        """Lay out rows by conclusion and change."""
+        if not rows:
+            raise NotApplicableError("With one scenario and no failures, there is nothing to tip.")
+        return tables.from_rows(rows, ["conclusion", "change"])
+
+    def rows(
         self, groups: Groups | None, kinds: Sequence[str] = ("verdict", "winner")
-    ) -> pd.DataFrame:
-        """The table of `Comparison.tipping_points`."""
+    ) -> dict[tuple[str, ...], Row]:
+        """One for each kind of conclusion and each kind of change."""
         contrast, rows = self.contrast, dict[tuple[str, ...], Row]()
         if "verdict" in kinds and not contrast.replicated:
             raise ValueError("Tipping points concern the fixed row, which needs replicates.")
@@ -93,11 +107,9 @@ class Tipping:
             }
             found |= dict(self._failed_runs(kind))
             for change, row in found.items():
-                row = row or _never(before)
+                row = row or never(before)
                 rows[kind, change] = {"amount": row["amount"], "before": before, **row}
-        if not rows:
-            raise NotApplicableError("With one scenario and no failures, there is nothing to tip.")
-        return tables.from_rows(rows, ["conclusion", "change"])
+        return rows
 
     def _along(self, kind: str, path: Callable[[float], Floats]) -> Callable[[float], str]:
         return lambda moved: self._conclude(kind, self.contrast, path(moved))
@@ -204,8 +216,6 @@ class Tipping:
                 f"{runs.design.score} worse than its mean in the scenario; before is at that mean"
             )
             row = (
-                {"amount": found[0], "after": found[1], "detail": detail}
-                if found
-                else _never(start)
+                {"amount": found[0], "after": found[1], "detail": detail} if found else never(start)
             )
             yield f"failed runs of {runs.methods[j]}", row | {"before": start}

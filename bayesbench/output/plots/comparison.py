@@ -9,8 +9,7 @@ from bayesbench.base.arrays import Floats
 from bayesbench.data.runs import Runs
 from bayesbench.estimation.factors import factor_values
 from bayesbench.estimation.fit import Fit
-from bayesbench.models.densities import tau_prior
-from bayesbench.output.plots import style
+from bayesbench.output.plots import priors, style
 from bayesbench.output.plots.style import APPROACH, BLUE, FONT, GREY, INK, PALE, ROW, WIDTH, Canvas
 from bayesbench.output.words.comparison import claim
 from bayesbench.output.words.design import percent
@@ -268,38 +267,6 @@ def variance(fit: Fit, canvas: Canvas, level: float = 0.95) -> Axes:
     return ax
 
 
-def tau(fit: Fit, canvas: Canvas, level: float = 0.95) -> Axes:
-    """The prior and posterior of the SD between scenarios, above the classical interval."""
-    _require_scenarios(fit)
-    draws, model = fit.posterior.quantities["tau"], fit.options.model
-    if not draws.any():
-        raise ValueError("The contrast is constant, so tau is exactly 0.")
-    classical = heterogeneity(fit, level).loc["tau"].iloc[:1]
-    edges = np.linspace(0, 1.25 * np.quantile(draws, 0.97), 51)
-    heights = np.histogram(draws, edges)[0] / len(draws) / edges[1]
-    x = np.linspace(edges[1] / 2, edges[-1], 200)
-    prior = tau_prior(x, fit.posterior, fit.model_data, model)
-    if not model.tau:
-        prior *= heights.max() / 4 / np.interp(np.median(draws), x, prior)
-    ax, top = canvas(WIDTH, 3.2), 1.1 * heights.max()
-    ax.stairs(heights, edges, fill=True, color=style.SKY, label="posterior")
-    ax.plot(
-        x,
-        prior,
-        color=INK,
-        linestyle="--",
-        linewidth=1,
-        label="prior" if model.tau else "prior (rescaled)",
-    )
-    style.intervals(ax, classical, [-0.06 * top], "classical")
-    ax.set(xlim=(0, edges[-1]), ylim=(-0.12 * top, top), yticks=[])
-    scale = fit.contrast.scale
-    label = "tau" if scale.linear else f"tau, of {scale.words.working}s"
-    style.titled(ax, "The SD between scenarios", label, "density")
-    style.legend(ax)
-    return ax
-
-
 def by_factor(fit: Fit, canvas: Canvas, factor: str | None = None, level: float = 0.95) -> Axes:
     """The scenarios' contrasts against one factor, with the average at each of its levels."""
     _require_scenarios(fit)
@@ -353,6 +320,9 @@ KINDS = {
     "drift": drift,
     "shrinkage": shrinkage,
     "variance": variance,
-    "tau": tau,
+    "tau": priors.tau,
+    "prior": priors.prior,
+    "curve": priors.curve,
+    "map": priors.verdict_map,
     "factor": by_factor,
 }

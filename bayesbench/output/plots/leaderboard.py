@@ -104,24 +104,19 @@ def aggregates(
     chosen, methods = names(which), ranking.methods[: style.MOST_METHODS]
     table = questions.aggregates(ranking, chosen, 2000, level, optimum)
     ax, y = canvas(WIDTH, 1.5 + 0.85 * ROW * len(methods)), np.arange(len(methods))
-    width = 1 / len(chosen)
-    for k, name in enumerate(chosen):
-        panel = ax.inset_axes((k * width + 0.015, 0, width - 0.04, 1), sharey=ax)
+    for name, panel in zip(chosen, style.panels(ax, len(chosen)), strict=True):
         rows = table.xs(name, level="aggregate").iloc[: len(methods)]
         style.intervals(panel, rows, y, "posterior")
-        style.finish(panel).grid(axis="y", color=PALE, linewidth=0.4)
+        panel.grid(axis="y", color=PALE, linewidth=0.4)
         if rows["lower"].min() > 0 and rows["upper"].max() > 100 * rows["lower"].min():
             style.logarithmic(panel, "x")
             panel.xaxis.set_major_locator(ticker.LogLocator(numticks=3))
-        else:
-            panel.locator_params(axis="x", nbins=3)
-        panel.tick_params(axis="y", left=False, labelleft=False)
         panel.set_xlabel(_TITLES[name], fontsize=FONT)
     style.label_rows(ax, y, methods)
-    ax.set(xticks=[], ylim=(len(y) - 0.4, -0.6))
-    ax.spines[["left", "bottom"]].set_visible(False)
+    ax.set_ylim(len(y) - 0.4, -0.6)
     unknown = "; a method that ran once has none" if table["lower"].isna().any() else ""
+    subject = phrases.score(ranking.design) + style.top(len(methods), len(ranking.methods))
     style.titled(
-        ax, f"{phrases.score(ranking.design)}, with {phrases.percent(level)} intervals{unknown}"
+        ax, f"{subject}, with {phrases.percent(level)} intervals{unknown}", ax.get_xlabel()
     )
     return ax

@@ -91,7 +91,7 @@ def probabilities(ranking: RankingFit, canvas: Canvas) -> Axes:
 def _clearly_better(ranking: RankingFit, level: float) -> Flags:
     """Where the row's simultaneous interval shows that it beats the column."""
     inference = ranking.inference
-    return inference.clearly_better("classical", inference.pair_level("max_t", level))
+    return inference.clearly_better("classical", inference.pair_level("classical", "max_t", level))
 
 
 def contrasts(ranking: RankingFit, canvas: Canvas, level: float = 0.95) -> Axes:

@@ -37,6 +37,7 @@ MARKERS = "osD^vP<X"
 MOST_SERIES = len(_COLOURS)
 MOST_METHODS = 40
 _LONGEST_LABEL = 44
+_GAP = 0.12  # between panels, in their widths
 
 
 def series(index: int) -> dict[str, Any]:
@@ -83,6 +84,20 @@ def rows_that_fit(ax: Axes) -> int:
     return int((inches - 1.1) * 72 / (FONT + 1.5))
 
 
+def panels(ax: Axes, count: int) -> list[Axes]:
+    """Split the axes into panels, side by side, that share its rows."""
+    if count == 1:
+        return [ax]
+    width = 1 / (count + _GAP * (count - 1))
+    parts = [ax.inset_axes((k * width * (1 + _GAP), 0, width, 1), sharey=ax) for k in range(count)]
+    ax.xaxis.set_visible(False)
+    ax.spines[["left", "bottom"]].set_visible(False)
+    for part in parts:
+        finish(part).locator_params(axis="x", nbins=3)
+        part.tick_params(axis="y", left=False, labelleft=False)
+    return parts
+
+
 def intervals(
     ax: Axes, table: Any, y: ArrayLike, approach: str, thin: bool = False, centre: str = "estimate"
 ) -> None:
@@ -109,7 +124,12 @@ _LEGEND_WIDTH = 72
 
 def legend(ax: Axes, columns: int = 4) -> None:
     """A legend between the title and the plot, where it covers nothing."""
-    entries = dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
+    entries = {
+        label: handle
+        for part in (ax, *ax.child_axes)
+        if isinstance(part, Axes)
+        for handle, label in zip(*part.get_legend_handles_labels(), strict=True)
+    }
     columns = min(columns, max(_LEGEND_WIDTH // (max(map(len, entries), default=0) + 6), 2))
     box = ax.legend(
         entries.values(), entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns,

@@ -10,6 +10,7 @@ import pandas as pd
 from bayesbench.analysis.comparison import sensitivity, summary
 from bayesbench.analysis.comparison.diagnostics import diagnostics
 from bayesbench.analysis.comparison.heterogeneity import heterogeneity
+from bayesbench.analysis.comparison.tipping import tipping_points
 from bayesbench.analysis.failure_rates import failure_rates
 from bayesbench.analysis.planning.designs import plan
 from bayesbench.analysis.planning.options import PlanOptions
@@ -18,7 +19,7 @@ from bayesbench.analysis.ranking import sensitivity as ranking_sensitivity
 from bayesbench.analysis.ranking import summary as ranking_tables
 from bayesbench.analysis.ranking.diagnostics import diagnostics as ranking_diagnostics
 from bayesbench.analysis.ranking.fit import RankingFit
-from bayesbench.analysis.sensitivity.sweep import SweepRecord
+from bayesbench.analysis.sensitivity.record import SweepRecord
 from bayesbench.base.caching import cached_property
 from bayesbench.base.checks import NotApplicableError
 from bayesbench.base.options import FailuresBy, Target
@@ -47,8 +48,8 @@ def _sweep(sweep: SweepRecord) -> Iterator[str]:
         yield html.figure("The estimate under each choice", sweep)
 
 
-def _tips(caption: str, tipping_points: pd.DataFrame) -> Iterator[str]:
-    if len(tips := tipping_points.query("amount < inf")):
+def _tips(caption: str, points: pd.DataFrame) -> Iterator[str]:
+    if len(tips := points.query("amount < inf")):
         yield f'<div class="prose">{html.table(caption, tips)}</div>'
 
 
@@ -72,7 +73,9 @@ class _Report:
     def fit(self) -> Fit:
         """The comparison that matters most: the leader against the runner-up, on the same runs."""
         ranked = self.ranking.options
-        options = CompareOptions(margin=ranked.margin, scale=ranked.scale, seed=ranked.seed)
+        options = CompareOptions(
+            margin=ranked.margin, scale=ranked.scale, looks=ranked.looks, seed=ranked.seed
+        )
         contrast = options.contrast(with_own_keys(self.ranking.runs, [0, 1]))
         if (estimand := self.ranking.means.estimand) in contrast.estimands:
             options = replace(options, target=cast(Target, estimand.name))
@@ -180,9 +183,9 @@ class _Report:
                 tips = ranking_sensitivity.tipping_points(ranking, None)
                 yield from _tips("The least changes that would let any rival win", tips)
             return
-        yield from _sweep(sensitivity.sensitivity(self.fit, {}, False, self.level, None))
+        yield from _sweep(sensitivity.sensitivity(self.fit, {}, level=self.level))
         if several and contrast.replicated:
-            tips = sensitivity.tipping_points(self.fit, None, self.level)
+            tips = tipping_points(self.fit, None, self.level)
             yield from _tips("The least changes that would alter the verdict or the winner", tips)
 
     def diagnostics(self) -> Iterator[str]:

@@ -18,9 +18,8 @@ from bayesbench.analysis.performance.simulation import Simulation as Estimates
 from bayesbench.analysis.planning.plan import PlanRecord
 from bayesbench.analysis.ranking.by_scenario import ScenarioLevel
 from bayesbench.analysis.ranking.fit import RankingFit, RankOptions
-from bayesbench.analysis.ranking.means import MethodMeans
 from bayesbench.analysis.ranking.simultaneous import SimultaneousInference
-from bayesbench.analysis.sensitivity.sweep import SweepRecord
+from bayesbench.analysis.sensitivity.record import SweepRecord
 from bayesbench.analysis.table import TableRecord
 from bayesbench.base.arrays import Label
 from bayesbench.data.matching import match
@@ -30,6 +29,7 @@ from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.estimand import ESTIMANDS
 from bayesbench.estimation.factors import DesignMatrix, Factors
 from bayesbench.estimation.fit import Fit
+from bayesbench.estimation.looks import looks_for
 from bayesbench.estimation.options import CompareOptions
 from bayesbench.estimation.record import Record
 from bayesbench.estimation.scale import SCALES
@@ -73,6 +73,7 @@ def _write_comparison(fit: Fit) -> Document:
         "options": {
             "target": options.target,
             "margin": options.margin,
+            "anytime": options.looks.anytime,
             "scale": options.scale.name,
             "factors": options.factors,
             "effects": options.model.effects,
@@ -105,6 +106,7 @@ def _read_comparison(saved: Document) -> Fit:
     options = CompareOptions(
         target=given.get("target"),
         margin=given["margin"],
+        looks=looks_for(given.get("anytime", False)),
         scale=SCALES[given["scale"]],
         factors=given["factors"],
         model=Model(given["effects"], given["likelihood"], *priors),
@@ -171,6 +173,7 @@ def _write_ranking(fit: RankingFit) -> Document:
             "cost": options.cost,
             "scale": options.scale.name,
             "margin": options.margin,
+            "anytime": options.looks.anytime,
             "draws": options.draws,
             "seed": options.seed,
         },
@@ -188,12 +191,13 @@ def _read_ranking(saved: Document) -> RankingFit:
         cost=given["cost"],
         scale=SCALES[given["scale"]],
         margin=given["margin"],
+        looks=looks_for(given.get("anytime", False)),
         draws=given["draws"],
         seed=given["seed"],
     )
     # Sums run in the table's order, as they did; the draws belong to the order that was saved.
     runs = match(table, table.distinct(saved["methods"]))
-    means = MethodMeans.of(runs, options.estimand, options.scale)
+    means = options.means(runs)
     means = means.in_order([means.methods.index(method) for method in saved["methods"]])
     inference = SimultaneousInference(means, options.seed)
     level, draws = ScenarioLevel(means, options.seed), saved["draws"]
@@ -298,12 +302,14 @@ def _write_sensitivity(sweep: SweepRecord) -> Document:
         "level": sweep.level,
         "seed": sweep.seed,
         "null": sweep.null,
+        "acts_on": [[axis, list(targets)] for axis, targets in sweep.acts_on.items()],
     }
 
 
 def _read_sensitivity(saved: Document) -> SweepRecord:
     subject, rows, skipped = saved["subject"], saved["rows"], dict(saved["skipped"])
-    return SweepRecord(subject, rows, skipped, saved["level"], saved["seed"], saved["null"])
+    null, acts_on = saved["null"], dict(saved.get("acts_on", []))
+    return SweepRecord(subject, rows, skipped, saved["level"], saved["seed"], null, acts_on)
 
 
 def _write_plan(plan: PlanRecord) -> Document:
@@ -315,12 +321,17 @@ def _write_plan(plan: PlanRecord) -> Document:
         "half_width": plan.half_width,
         "budget": plan.budget,
         "seed": plan.seed,
+        "kept": plan.kept,
+        "anytime": plan.anytime,
+        "note": plan.note,
     }
 
 
 def _read_plan(saved: Document) -> PlanRecord:
     tables = saved["rows"], saved["allocations"], saved["curve"]
-    return PlanRecord(saved["goal"], *tables, saved["half_width"], saved["budget"], saved["seed"])
+    limits = saved["half_width"], saved["budget"]
+    kept, anytime, note = saved.get("kept"), bool(saved.get("anytime")), saved.get("note")
+    return PlanRecord(saved["goal"], *tables, *limits, saved["seed"], kept, anytime, note)
 
 
 def _write_table(table: TableRecord) -> Document:

@@ -62,6 +62,8 @@ def methods(fit: Fit, level: float = 0.95) -> Iterator[str]:
             f"{classical['upper']}; posterior median {posterior['estimate']}, "
             f"{posterior['lower']} to {posterior['upper']})."
         )
+    if options.looks.anytime:
+        yield phrases.at_every_look("The anytime intervals")
     if options.margin:
         yield f"Equivalence within {options.margin:g} was judged by two one-sided tests."
     if contrast.constant:
@@ -175,6 +177,9 @@ def meanings(fit: Fit) -> Iterator[tuple[str, str]]:
         average = f"{words.one_scenario} in this one scenario"
     for estimand in contrast.estimands:
         yield estimand.name, estimand.meaning.format(win=_win(contrast), average=average)
+    if fit.options.looks.anytime:
+        promise = phrases.at_every_look("Limits with this name")
+        yield "anytime", f"{promise} Decide when to stop by them: the others are for one look."
     if fit.posterior.allows_for_unseen:
         reach = f"Reaches further from {contrast.scale.null:g} than the scenario t"
         if fit.options.model.has_priors:
@@ -271,6 +276,8 @@ def disagreements(fit: Fit, summary: pd.DataFrame) -> Iterator[str]:
                 f"The {target} rows disagree: the posterior has {shown['posterior']} and the "
                 f"classical estimate is {shown['classical']}.{_why_estimates_differ(fit)}"
             )
+        elif fit.options.looks.anytime and not estimand.generalises:
+            continue  # anytime limits are wider by design
         elif classical["verdict"] != posterior["verdict"] and gaps.max() > se / 2:
             text = (
                 f"The {target} rows disagree: classically '{classical['verdict']}', but "

@@ -156,3 +156,8 @@ def units(runs: Runs) -> Iterator[str]:
         yield (
             f"The weights were {'; '.join(f'{label}: {weight:.3g}' for label, weight in weights)}."
         )
+
+
+def at_every_look(what: str) -> str:
+    """What ``anytime=True`` promises."""
+    return f"{what} hold at every look as replicates are added (an asymptotic confidence sequence)."

@@ -23,12 +23,15 @@ def page(plan: PlanRecord) -> Iterator[Block]:
             "reached": rows["reached"].map({True: "yes", False: "no"}),
         }
     yield Table.of(pd.DataFrame(cells))
+    where = (
+        "in a fresh study" if plan.kept is None else "with those already run, which cost nothing"
+    )
     meanings = [
         ("plug_in", "Takes the pilot's estimates as exact."),
         ("posterior", "Allows for the pilot's uncertainty."),
         (
             "replicates",
-            "Per scenario, on average, in a fresh study; allocation() gives each one's.",
+            f"Per scenario, on average, {where}; allocation() gives each one's.",
         ),
         (
             "chance",
@@ -41,6 +44,10 @@ def page(plan: PlanRecord) -> Iterator[Block]:
             "That the hardest method and scenario reach it; failures are allowed for.",
         )
     yield Terms(meanings if has_goal else meanings[:-1])
+    if plan.anytime:
+        yield Paragraph("The designs are sized for anytime limits.")
+    if plan.note:
+        yield Paragraph(plan.note, note=True)
     for (design, approach), row in rows[np.isinf(rows["cost"])].iterrows():
         if approach == "posterior":
             what = "scenarios" if np.isinf(row["scenarios"]) else "replicates"
@@ -55,7 +62,9 @@ def page(plan: PlanRecord) -> Iterator[Block]:
 def methods(plan: PlanRecord) -> Iterator[str]:
     """The goal, and the design that reaches it."""
     seed = "" if plan.seed is None else f" (seed {plan.seed})"
-    yield f"We planned a fresh study for {plan.goal}, allowing for the pilot's uncertainty{seed}."
+    what = "a fresh study" if plan.kept is None else "further replicates"
+    limits = " with anytime limits" if plan.anytime else ""
+    yield f"We planned {what}{limits} for {plan.goal}, allowing for the pilot's uncertainty{seed}."
     yield advice(plan)
 
 
@@ -64,20 +73,39 @@ def advice(plan: PlanRecord) -> str:
     best = plan.best()
     if np.isinf(best["cost"]):
         return "No design reaches this goal with the chance asked for."
-    design = (
-        f"{_count(best['scenarios'])} x {_count(best['replicates'])} replicates ({best.name}), "
-        f"at a cost of {_count(best['cost'])}"
-    )
+    if best["reached"] and not best["cost"]:
+        return "The replicates already run reach this goal."
+    design = _fresh(plan, best) if plan.kept is None else _additional(plan, best)
     if best["reached"]:
-        each = plan.allocations.get((best.name, "posterior"), pd.Series()).dropna()
-        if each.nunique() > 1:
-            design += f": from {_count(each.min())} to {_count(each.max())} in a scenario"
         return f"Run {design}. Its chance of success is {digits.probability(best['chance'])}."
     shortfall = "" if np.isnan(best["chance"]) else "The budget does not reach the goal. "
     return (
         f"{shortfall}The narrowest interval, {best['half_width']:.3g} either side, comes "
         f"from {design}."
     )
+
+
+def _fresh(plan: PlanRecord, best: pd.Series) -> str:
+    size = f"{_count(best['scenarios'])} x {_count(best['replicates'])} replicates"
+    each = plan.allocations.get((best.name, "posterior"), pd.Series()).dropna()
+    return f"{size} ({best.name}), at a cost of {_count(best['cost'])}{_spread(each)}"
+
+
+def _additional(plan: PlanRecord, best: pd.Series) -> str:
+    each = plan.allocation(None, None)["additional"]
+    parts = [f"{_count(each.sum())} more replicates"]
+    if (new := best["scenarios"] - len(each)) > 0:
+        scenarios = f"{_count(new)} new scenarios x {_count(best['replicates'])} replicates"
+        parts = [*parts, scenarios] if each.any() else [scenarios]
+    return (
+        f"{' and '.join(parts)} ({best.name}), at a cost of {_count(best['cost'])}{_spread(each)}"
+    )
+
+
+def _spread(each: pd.Series) -> str:
+    if each.nunique() < 2:
+        return ""
+    return f": from {_count(each.min())} to {_count(each.max())} in a scenario"
 
 
 def _count(value: float) -> str:

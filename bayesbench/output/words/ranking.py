@@ -64,12 +64,15 @@ def methods(ranking: RankingFit, level: float = 0.95) -> Iterator[str]:
             f"The target was each method's weighted {mean} over exactly these scenarios, so "
             "intervals reflect Monte Carlo error only."
         )
+    joint = "Bonferroni" if options.looks.anytime else "max-t"
     yield (
-        f"Rank sets and the best set came from {phrases.percent(level)} simultaneous (max-t) "
+        f"Rank sets and the best set came from {phrases.percent(level)} simultaneous ({joint}) "
         "intervals for all pairwise contrasts, and the winner's mean was corrected for "
         f"selection. Probabilities came from {options.draws:,} draws of a multivariate t "
         f"posterior, in which a close field was pooled (seed {options.seed})."
     )
+    if options.looks.anytime:
+        yield phrases.at_every_look("The classical intervals and sets")
     within = f"within {options.tolerance:g} of the best" if options.tolerance else "tied for best"
     yield f"In counting wins, methods {within} {options.ties.words}."
     if options.cost:
@@ -172,6 +175,9 @@ def meanings(ranking: RankingFit, summary: pd.DataFrame, level: float) -> Iterat
         f"Holds for all methods at once with {confidence} confidence, as does the best set. "
         "Both use the pairwise contrasts, so overlapping means can still be ranked.",
     )
+    if means.looks.anytime:
+        promise = phrases.at_every_look("The limits, ranks and best set")
+        yield "anytime", f"{promise} A method outside the best set may be dropped."
     yield (
         "p_best",
         "The posterior probability of having the best mean, allowing for luck in a close field. "
