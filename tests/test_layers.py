@@ -32,7 +32,7 @@ TIERS = [
     ["output.plots"],
     ["output.views"],
     ["output.drawing"],
-    ["output.report"],
+    ["output.report", "output.notebook"],
     ["api"],
     [""],
     ["cli"],

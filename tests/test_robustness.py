@@ -151,7 +151,8 @@ def check_comparison(fit, case, found):
     assert np.isfinite(fit.heterogeneity()["estimate"]).all()
 
     tippable = found.replicated and (len(found.means) > 1 or found.failures)
-    with refused(None if tippable else "needs replicates|nothing to tip"):
+    tippable = tippable or np.ptp(fit.posterior[fit.targets[0]].to_numpy()) > 0
+    with refused(None if tippable else "nothing to tip"):
         tips = fit.tipping_points()
         assert (tips["amount"] >= 0).all()
         assert ((tips["before"] != tips["after"]) == np.isfinite(tips["amount"])).all()

@@ -28,7 +28,7 @@ from bayesbench.base import checks
 from bayesbench.base.arrays import Label
 from bayesbench.base.options import Adjustment, PlanTarget
 from bayesbench.estimation.fit import Fit
-from bayesbench.output.explorer import Explorer
+from bayesbench.output.notebook.explorer import Explorer
 
 if TYPE_CHECKING:
     import xarray as xr

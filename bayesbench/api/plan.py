@@ -59,8 +59,8 @@ class Plan(Plottable[PlanRecord]):
         -------
         pandas.DataFrame
             Indexed by ``scenario``. For one row, and always with ``extend=True``, the columns are
-            ``kept``, ``additional`` and ``total``. Otherwise there is a column for each
-            (``design``, ``approach``), and none for the population, whose scenarios are new.
+            ``kept``, ``additional`` and ``total``; any new scenarios share a last row. Otherwise
+            there is a column for each (``design``, ``approach``), and none for the population.
 
         Examples
         --------

@@ -37,9 +37,9 @@ class Sensitivity(Plottable[SweepRecord]):
         pandas.DataFrame
             Indexed by (``axis``, ``choice``, ``target``, ``approach``), with ``estimate``, ``se``,
             ``lower``, ``upper``, ``verdict``, ``flipped`` and ``changes_question``. A comparison
-            adds rows for ``tau``, its probabilities, and ``draws`` (whether they were reused or
-            refitted); a ranking adds ``winner`` and ``p_best``. ``changes_question`` marks choices
-            that ask something else, such as other weights.
+            adds rows for ``tau``, and ``p_better``, ``draws`` (reused or refitted) and, with a
+            margin, ``p_equivalent`` and ``p_superior``. A ranking adds ``winner`` and ``p_best``.
+            ``changes_question`` marks choices that ask something else, such as other weights.
         """
         return self._record.rows.copy()
 

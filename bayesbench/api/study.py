@@ -381,6 +381,7 @@ class Study:
             raise ValueError(f"a and b are both '{a}'. Name two different methods.")
         contrast = options.contrast(match(self._table, [a, b]))
         contrast.require_use_for_weights()
+        options.require_looks(contrast)
         return Comparison(Fit.of(contrast, options))
 
     def rank(

@@ -14,6 +14,8 @@ Columns = str | Sequence[str] | None
 # The level of a frame's index that names each row's file, if there were several.
 SOURCE = "source file"
 
+# Text in which a missing value stays missing, in every release of pandas.
+TEXT = "string[pyarrow]"
 # How R, Stata, SQL, Python and spreadsheets write a score that is not there.
 _MISSING = r"|na|<na>|null|none|\.[a-z]?|#?n/a|\\n|#(div/0|value|num|ref|null|spill|calc)!|#name\?"
 _TRUTHS = {"true": "1", "false": "0"}
@@ -37,6 +39,8 @@ def column(frame: pd.DataFrame, name: str) -> pd.Series:
     """Select a column by its exact name or, failing that, ignoring case and padding."""
     if not isinstance(name, Hashable):
         raise TypeError(f"A column is named by one string, not by a {type(name).__name__}.")
+    if frame.columns.is_unique and isinstance(name, str | int) and name in frame.columns:
+        return frame[name]
     found = [i for i, heading in enumerate(frame.columns) if heading == name] or [
         i for i, heading in enumerate(frame.columns) if fold(heading) == fold(name)
     ]
@@ -54,7 +58,7 @@ def numbers(values: pd.Series) -> Floats:
     if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_complex_dtype(values):
         return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
     try:
-        return _parse(values.astype("str"))
+        return _parse(values.astype(TEXT))
     except ValueError:
         return _parse(_plain_numbers(values))
 
@@ -65,17 +69,17 @@ def _parse(text: pd.Series) -> Floats:
 
 def _plain_numbers(values: pd.Series) -> pd.Series:
     """Respell missing values, truth values and decimal commas, or say what is wrong."""
-    text = values.astype("str").fillna("").str.strip().str.lower()
+    text = values.astype(TEXT).fillna("").str.strip().str.lower()
     text = text.mask(text.str.fullmatch(_MISSING), "nan").str.replace("\N{MINUS SIGN}", "-")
     if text.isin([*_TRUTHS, "0", "1", "0.0", "1.0", "nan"]).all():
         text = text.replace(_TRUTHS)
-    if (words := ~text.str.fullmatch(_NUMBER).to_numpy()).any():
+    if (words := ~text.str.fullmatch(_NUMBER).to_numpy(bool)).any():
         raise ValueError(
             f"Column '{values.name}' must hold numbers, but has other text in "
             f"{counted(int(words.sum()), 'row')}: {_first(values, words)}. Write plain numbers, "
             "with no units or thousands separators; leave the cell empty for a failed run."
         )
-    if (commas := text.str.contains(",", regex=False).to_numpy()).any():
+    if (commas := text.str.contains(",", regex=False).to_numpy(bool)).any():
         points = text.str.contains(".", regex=False).any()
         if points or text[commas].str.fullmatch(_THOUSANDS).all():
             raise ValueError(

@@ -6,7 +6,8 @@ import glob
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -17,13 +18,21 @@ import pyarrow as pa
 from bayesbench.base.checks import listing
 from bayesbench.data.columns import fold
 from bayesbench.data.grid import Grid, Wanted
-from bayesbench.data.text import CELLS, COMPRESSIONS, read_text, split_cells
+from bayesbench.data.text import (
+    CELLS,
+    COMPRESSIONS,
+    read_text,
+    separator_of,
+    split_cells,
+    split_rows,
+)
 
 # Excel's lock files, and what macOS and Spark leave beside data.
 _NOT_DATA = ("~$", ".", "_SUCCESS", "_metadata", "_common_metadata")
 _NOT_SPACE = re.compile(r"\S")
 _PLACEHOLDER = re.compile(r"\{([^{}/\\]+)\}")
 _WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*?", "?": "[^/]"}
+_SMALL_BYTES = 200_000
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -51,9 +60,15 @@ def find_files(pattern: str | os.PathLike[str]) -> list[Path]:
 
 def _named_parts(path: Path, pattern: Path) -> dict[str, str] | None:
     """What each ``{name}`` matches, or None if one name would have two values."""
-    names = _PLACEHOLDER.findall(text := pattern.as_posix())
-    if not names or pattern.is_file():
+    if not (names := _PLACEHOLDER.findall(pattern.as_posix())) or path == pattern:
         return {}
+    found = _as_regex(pattern.as_posix()).fullmatch(path.as_posix())
+    return found and dict(zip(dict.fromkeys(names), found.groups(), strict=True))
+
+
+@lru_cache(maxsize=8)
+def _as_regex(text: str) -> re.Pattern[str]:
+    """A glob, with a group for each distinct ``{name}``."""
     tokens = re.split(r"(\{[^{}/\\]+\}|\*\*/|[*?]|\[[^]]+\])", text)
     regex, seen = "", list[str]()
     for k, token in enumerate(tokens):
@@ -66,8 +81,7 @@ def _named_parts(path: Path, pattern: Path) -> dict[str, str] | None:
         else:
             seen.append(token[1:-1])
             regex += "([^/]+)"
-    found = re.fullmatch(regex, path.as_posix())
-    return found and dict(zip(seen, found.groups(), strict=True))
+    return re.compile(regex)
 
 
 def _is_scratch(path: Path) -> bool:
@@ -116,6 +130,30 @@ def read_file(path: Path, wanted: Wanted) -> pd.DataFrame:
         ) from error
     except ValueError as error:
         raise ValueError(f"In '{path}': {error}") from error
+
+
+def read_alike(paths: Sequence[Path], wanted: Wanted) -> tuple[pd.DataFrame, list[int]] | None:
+    """Small delimited files as one table, and the rows from each, which spares a table for each.
+
+    It gives None unless every file is the same header over whole rows. `read_file` deals with
+    anything else, and says what is wrong.
+    """
+    if any(_kind(path) in _READERS or path.stat().st_size > _SMALL_BYTES for path in paths):
+        return None
+    try:
+        separator = separator_of(read_text(paths[0]))
+        files = [split_rows(read_text(path), separator) for path in paths]
+    except (OSError, ValueError, csv.Error, pa.ArrowException):
+        return None
+    if wanted.keys:
+        files = [list(filter(None, rows)) for rows in files]
+    header, body = files[0][:1], [row for rows in files for row in rows[1:]]
+    if not (body and all(rows[:1] == header for rows in files)):
+        return None
+    if set(map(len, body)) != {len(header[0])} or len(header[0]) == 1:
+        return None
+    table = Grid(pa.array(header + body, CELLS)).table(wanted)
+    return (table, [len(rows) - 1 for rows in files]) if len(table) == len(body) else None
 
 
 def _read_delimited(path: Path, wanted: Wanted) -> pd.DataFrame:

@@ -4,11 +4,18 @@ import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from bayesbench.base.checks import listing
-from bayesbench.data.columns import SOURCE, fold
-from bayesbench.data.files import find_files, has_free_fields, partition_labels, read_file
+from bayesbench.data.columns import SOURCE, TEXT, fold
+from bayesbench.data.files import (
+    find_files,
+    has_free_fields,
+    partition_labels,
+    read_alike,
+    read_file,
+)
 from bayesbench.data.grid import Wanted
 from bayesbench.data.labels import lookalikes
 
@@ -21,15 +28,7 @@ def read_table(
     The names tell a file's header from a title above it.
     """
     if isinstance(data, str | os.PathLike):
-        wanted = Wanted(keys, values)
-        in_path = {path: partition_labels(path, data) for path in find_files(data)}
-        frames = {
-            path: _from_memory(read_file(path, wanted)).assign(**labels)
-            for path, labels in in_path.items()
-        }
-        # Folders named 3.1 and 3.10 are two things, whereas two programs may print one number so.
-        printed = set(keys).difference(*in_path.values())
-        frame = _stack(frames, printed, values)
+        frame = _from_files(data, Wanted(keys, values))
     else:
         frame = _from_memory(data)
     if frame.empty:
@@ -37,36 +36,47 @@ def read_table(
     return frame
 
 
-def _stack(
-    frames: dict[Path, pd.DataFrame], keys: Collection[str], values: Collection[str]
-) -> pd.DataFrame:
-    """Join files that have the same columns, in any order and letter case."""
-    (first_path, first), *others = frames.items()
-    if not others:
-        return first
+def _from_files(pattern: str | os.PathLike[str], wanted: Wanted) -> pd.DataFrame:
+    paths = find_files(pattern)
+    in_path = [partition_labels(path, pattern) for path in paths]
+    if len(paths) == 1:
+        return _from_memory(read_file(paths[0], wanted)).assign(**in_path[0])
+    frame, sizes = read_alike(paths, wanted) or _stack(paths, wanted)
+    source = np.repeat(np.arange(len(paths)), sizes)
+    row = np.arange(len(source)) - (np.cumsum(sizes) - sizes)[source]
+    levels = list(map(str, paths)), range(max(sizes))
+    frame.index = pd.MultiIndex(levels, [source, row], names=[SOURCE, None])
+    # Folders named 3.1 and 3.10 are two things, whereas two programs may print one number so.
+    printed = set(map(fold, set(wanted.keys).difference(*in_path)))
+    for k in np.flatnonzero([fold(name) in printed for name in frame.columns]):
+        _require_one_spelling(frame.iloc[:, k])
+    return frame.assign(**pd.DataFrame(in_path).iloc[source].set_axis(frame.index))
+
+
+def _stack(paths: list[Path], wanted: Wanted) -> tuple[pd.DataFrame, list[int]]:
+    """Join files that have the same columns, in any order and letter case; and count their rows."""
+    (first_path, first), *others = ((x, _from_memory(read_file(x, wanted))) for x in paths)
     spelling = {fold(name): name for name in first.columns}
-    aligned = {str(first_path): first}
+    aligned = [first]
     for path, frame in others:
         if empty := [x for x, own in ((first_path, first), (path, frame)) if own.columns.empty]:
             raise ValueError(f"'{empty[0]}' is empty. Run that job again, or remove the file.")
         odd = set(map(fold, frame.columns)) ^ set(map(fold, first.columns))
         if has_free_fields(path):
-            odd &= set(map(fold, [*keys, *values]))
+            odd &= wanted.names
         if odd:
             raise ValueError(
                 f"'{path}' and '{first_path}' have different columns: {listing(sorted(odd))}. "
                 "Narrow the glob, or give every file the same header."
             )
-        aligned[str(path)] = frame.rename(columns=lambda name: spelling.get(fold(name), name))
-    labels = [spelling[name] for name in spelling.keys() & map(fold, keys)]
+        frame.columns = [spelling.get(fold(name), name) for name in frame.columns]
+        aligned.append(frame)
+    labels = [spelling[name] for name in spelling.keys() & map(fold, wanted.keys)]
     # Labels of different types are compared as they print: a 32-bit 0.1 is then a 64-bit one.
-    mixed = {x: "str" for x in labels if len({str(own[x].dtype) for own in aligned.values()}) > 1}
-    stacked = pd.concat(
-        {path: x.astype(mixed) if mixed else x for path, x in aligned.items()}, names=[SOURCE, None]
-    )
-    for name in labels:
-        _require_one_spelling(stacked[name])
-    return stacked
+    kinds = [x.dtypes for x in aligned]
+    mixed = {x: TEXT for x in labels if len({str(own[x]) for own in kinds}) > 1}
+    stacked = pd.concat([x.astype(mixed) for x in aligned] if mixed else aligned)
+    return stacked, [len(x) for x in aligned]
 
 
 def _require_one_spelling(labels: pd.Series) -> None:

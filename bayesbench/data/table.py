@@ -17,7 +17,7 @@ from bayesbench.data.cells import Cells, Packing, RepeatedKeyError
 from bayesbench.data.chunks import Chunks, InMemory
 from bayesbench.data.columns import column, names, numbers, row_name
 from bayesbench.data.design import Design
-from bayesbench.data.labels import describe, encode, locate
+from bayesbench.data.labels import Finder, describe, encode
 from bayesbench.data.levels import Levels, Spread
 from bayesbench.data.normalization import RAW, normalization
 from bayesbench.data.reductions import AVERAGE
@@ -114,7 +114,11 @@ class Scores(ABC):
 
     def locate(self, methods: Iterable[Label]) -> list[int]:
         """Find methods by label."""
-        return locate(methods, self.methods, "method")
+        return list(map(self._finder.position, methods))
+
+    @cached_property
+    def _finder(self) -> Finder:
+        return Finder(self.methods, "method")
 
     def distinct(self, methods: Iterable[Label]) -> list[Label]:
         """The study's own labels for a list of methods, sorted and without repeats."""

@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 
@@ -32,18 +34,40 @@ def read_text(path: Path) -> io.TextIOWrapper:
 
 def split_cells(text: io.TextIOWrapper) -> pa.Array:
     """A list of cells for each line, exactly as typed."""
-    separator = _separator(text.read(_SNIFFED_CHARACTERS))
-    text.seek(0)
-    rows = csv.reader(chain(text, [_END]), delimiter=separator, skipinitialspace=True)
+    with _rows(text, separator_of(text)) as rows:
+        batches = iter(lambda: list(islice(rows, _BATCH_ROWS)), [])
+        return pa.concat_arrays([pa.array([], CELLS), *(pa.array(x, CELLS) for x in batches)])
+
+
+def split_rows(text: io.TextIOWrapper, separator: str) -> list[list[str]]:
+    """The same as lists, for a small file whose separator is known."""
+    with _rows(text, separator) as rows:
+        return list(rows)
+
+
+@contextmanager
+def _rows(text: io.TextIOWrapper, separator: str) -> Iterator[Iterator[list[str]]]:
+    def checked() -> Iterator[list[str]]:
+        rows = csv.reader(chain(text, [_END]), delimiter=separator, skipinitialspace=True)
+        last = next(rows)
+        for row in rows:
+            yield last
+            last = row
+        if last != _END.split(separator):
+            raise csv.Error("a quote is never closed")
+
     usual_limit = csv.field_size_limit(2**31 - 1)  # a cell may hold a whole log
     try:
-        batches = iter(lambda: list(islice(rows, _BATCH_ROWS)), [])
-        cells = pa.concat_arrays([pa.array(batch, CELLS) for batch in batches])
+        yield checked()
     finally:
         csv.field_size_limit(usual_limit)
-    if cells[-1].as_py() != _END.split(separator):
-        raise csv.Error("a quote is never closed")
-    return cells[:-1]
+
+
+def separator_of(text: io.TextIOWrapper) -> str:
+    """What separates the cells of a text that has not been read yet."""
+    start = text.read(_SNIFFED_CHARACTERS)
+    text.seek(0)
+    return _separator(start)
 
 
 def _separator(start: str) -> str:

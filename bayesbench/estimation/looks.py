@@ -70,9 +70,10 @@ class AnyTime(Looks):
             )
         trials = min(nominal_trials(estimate.weights, x.moments.count) for x in estimate.series)
         if round(trials) < FIRST_LOOK:
+            groups = ", in new groups" if estimate.series[0].grouped else ""
             raise NotApplicableError(
                 f"anytime=True needs {FIRST_LOOK} replicates over all scenarios before the first "
-                f"look, and these are worth {trials:.0f}. Run more first."
+                f"look, and these are worth {trials:.0f}. Run more first{groups}."
             )
 
 

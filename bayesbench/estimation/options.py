@@ -71,6 +71,10 @@ class CompareOptions:
         """The one that leads the text."""
         return ESTIMANDS[self.target] if self.target else contrast.estimands[0]
 
+    def require_looks(self, contrast: Contrast) -> None:
+        """Refuse looks that cannot be protected. A sweep's variants are not held to this."""
+        self.looks.require_support(contrast, self.estimand(contrast), contrast.design)
+
     def require_support(self, contrast: Contrast) -> None:
         """Refuse options that this design cannot answer."""
         scenarios, likelihood = len(contrast.scenarios), self.likelihood(contrast.outcome.binary)
@@ -84,7 +88,6 @@ class CompareOptions:
                 f"This design cannot answer target='{self.target}'. It has "
                 f"{checks.listing(possible)}."
             )
-        self.looks.require_support(contrast, self.estimand(contrast), contrast.design)
         if scenarios == 1 and self.model.tau:
             raise NotApplicableError(
                 "One scenario has no tau. Leave that prior out, or name scenario=."

@@ -18,6 +18,7 @@ from bayesbench.models.standardised import StandardisedData
 
 # Sweeps at an effort of 1. A fit that fails its convergence checks is rerun with more.
 WARMUP = 100
+_BRIEF = 1000  # draws
 
 
 def sample(data: StandardisedData, sampling: Sampling, rng: Generator) -> gibbs.Kept:
@@ -82,6 +83,8 @@ def _in_threads(
     """Each chain has its own generator, so the result does not depend on the number of cores."""
     chains, draws = sampling.chains, sampling.draws
     status = np.zeros((chains, 2), dtype=np.int64)
+    if chains == 1 and sampling.effort == 1 and draws <= _BRIEF:  # over before Ctrl-C matters
+        return run(slice(draws), rng.spawn(1)[0], status[0])
     sweeps_done = status[:, gibbs.SWEEPS_DONE]
     with ThreadPoolExecutor(min(chains, os.cpu_count() or 1)) as pool:
         try:

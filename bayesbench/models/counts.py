@@ -19,6 +19,7 @@ from numpy.random import Generator
 from scipy import special
 
 from bayesbench.base.arrays import Floats, Ints
+from bayesbench.base.caching import cached_property
 from bayesbench.classical.variances import SamplingVariance, nominal_trials
 from bayesbench.data.levels import ZERO_ONE, Levels
 
@@ -98,6 +99,12 @@ class Binomial:
         logit = logit[row, col] + jitter[0] * sd[row, 0] * (offsets[1] - offsets[0])
         return np.column_stack([logit, log_kappa[row] + jitter[1] * kappa_step])
 
+    @cached_property
+    def _distinct(self) -> list[tuple[Floats, Ints]]:
+        """Of the successes, failures and trials: each value above 0, and how often it occurs."""
+        counts = self.successes, self.failures, self.trials
+        return [np.unique(x[x > 0], return_counts=True) for x in counts]
+
     def _grid(self, log_kappa: Floats, offsets: Floats) -> tuple[Floats, Floats, Floats]:
         r"""For each kappa, lay out logit m around its rough posterior, and weigh the cells.
 
@@ -115,8 +122,9 @@ class Binomial:
         sd = np.sqrt(1 / a + 1 / b)
         logit = np.log(a / b) + sd * offsets
         m, rest = special.expit(logit), special.expit(-logit)
-        log_mass = _rising(m * kappa, self.successes) + _rising(rest * kappa, self.failures)
-        log_mass += np.log(m * rest * sd) - _rising(kappa, self.trials)
+        successes, failures, trials = self._distinct
+        log_mass = _rising(m * kappa, *successes) + _rising(rest * kappa, *failures)
+        log_mass += np.log(m * rest * sd) - _rising(kappa, *trials)
         log_mass -= ((np.log(kappa) - LOG_CONCENTRATION_MEAN) / LOG_CONCENTRATION_SD) ** 2 / 2
         return logit, sd, log_mass
 
@@ -150,9 +158,8 @@ def _whole(trials: Floats) -> Ints:
     return np.maximum(np.rint(trials), 1).astype(int)
 
 
-def _rising(base: Floats, counts: Floats) -> Floats:
+def _rising(base: Floats, distinct: Floats, times: Ints) -> Floats:
     """Sum log(Gamma(base + k) / Gamma(base)) over the counts k, once for each distinct one."""
-    distinct, times = np.unique(counts[counts > 0], return_counts=True)
     total = special.gammaln(base[..., None] + distinct) @ times
     return np.asarray(total - times.sum() * special.gammaln(base))
 

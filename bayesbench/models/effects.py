@@ -120,6 +120,17 @@ class Hierarchy:
         sd = np.resize(mean_and_sd(pattern)[1], size)
         return draw_population(self.level, average, sd, rng).population
 
+    def effect_alone(self) -> Floats:
+        """The anchored effects under the default priors, with no population above them."""
+        from bayesbench.models import chains
+
+        if self.data.counts:
+            return self.of_counts().quantities["effect"]
+        standard = standardise(self.data, self.model)
+        kept = chains.sample(standard, self.sampling, self.rng)
+        pattern = kept.in_score_units(standard.unit)[0]
+        return anchored(pattern, kept.response, self.data.weights, self.fixed_alone())
+
     def pattern_alone(self) -> Drawn:
         """The effects before they are anchored, under the default priors, and their SD as tau."""
         data, size, rng = self.data, self.sampling.size, self.rng
@@ -294,12 +305,15 @@ def of_known_effects(data: ModelData, model: Model, sampling: Sampling, rng: Gen
     return Hierarchy.of(data, model, sampling, rng).of_known_effects()
 
 
-def average_alone(
-    name: str, data: ModelData, model: Model, sampling: Sampling, rng: Generator
-) -> Drawn:
-    """Draw ``fixed`` or ``population`` and nothing else, with as little sampling as it needs."""
+def alone(name: str, data: ModelData, model: Model, sampling: Sampling, rng: Generator) -> Drawn:
+    """Draw one quantity and nothing else, with as little sampling as it needs."""
     fit = Hierarchy.of(data, model, sampling, rng)
-    return Drawn({name: {"fixed": fit.fixed_alone, "population": fit.population_alone}[name]()})
+    ways = {
+        "fixed": fit.fixed_alone,
+        "population": fit.population_alone,
+        "effect": fit.effect_alone,
+    }
+    return Drawn({name: ways[name]()})
 
 
 def pattern_alone(data: ModelData, model: Model, sampling: Sampling, rng: Generator) -> Drawn:

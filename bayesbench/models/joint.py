@@ -57,11 +57,12 @@ def _embed(wanted: Floats) -> Floats:
     weight = np.divide(1, wanted**2, out=np.zeros_like(wanted), where=wanted > 0)
     # Distances come from differences of squares, so they keep only half of their digits.
     negligible = 1e-7 * radius.min(initial=1, where=radius > 0)
-    inverse = None
+    inverse, slack = None, negligible + _TOLERANCE * wanted
     for _ in range(_ITERATIONS):
         gram = points @ points.T
-        found = np.sqrt(np.maximum(np.diag(gram)[:, None] + np.diag(gram) - 2 * gram, 0))
-        if np.allclose(found, wanted, rtol=_TOLERANCE, atol=negligible):
+        squares = gram.diagonal()
+        found = np.sqrt(np.maximum(squares[:, None] + squares - 2 * gram, 0))
+        if (np.abs(found - wanted) <= slack).all():
             break
         if inverse is None:
             inverse = _grounded_inverse(weight, anchor)

@@ -107,8 +107,9 @@ def draw_posterior(
     for name, draws in quantities.items():
         if name in _BY_SCENARIO:
             draws = draws.take(np.argsort(order), axis=1)
-        # A bare minus would turn 0 into -0.
-        quantities[name] = 0.0 - draws if name in _SIGNED and sign < 0 else draws
+        if name in _SIGNED and sign < 0:  # a bare minus would turn 0 into -0
+            draws = np.subtract(0.0, draws, out=draws if name in _BY_SCENARIO else None)
+        quantities[name] = draws
     fields = vars(replace(drawn, quantities=bounded(quantities, data)))
     return Posterior(structure=structure, likelihood=likelihood, **fields)
 

@@ -6,6 +6,7 @@ ones that users see.
 """
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
@@ -48,9 +49,21 @@ def r_hat_and_ess(chains: Floats) -> tuple[float, float]:
 
 def _normal_scores(values: Floats) -> Floats:
     """Blom's scores of the ranks, which tied values share."""
-    _, position, times = np.unique(values, return_inverse=True, return_counts=True)
-    rank = times.cumsum() - (times - 1) / 2
-    return np.asarray(special.ndtri((rank - 3 / 8) / (values.size + 1 / 4))[position])
+    order = values.ravel().argsort()
+    ordered, scores = values.ravel()[order], np.empty(values.size)
+    # Indexed by twice the rank, since ties make half ranks.
+    table, starts = _blom(values.size), np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+    if len(starts) == values.size - 1:
+        scores[order] = table[2::2]
+    else:
+        bounds = np.concatenate([[0], starts, [values.size]])
+        scores[order] = table[bounds[:-1] + bounds[1:] + 1].repeat(np.diff(bounds))
+    return scores.reshape(values.shape)
+
+
+@lru_cache(maxsize=4)
+def _blom(size: int) -> Floats:
+    return np.asarray(special.ndtri((np.arange(2 * size + 1).clip(1) / 2 - 3 / 8) / (size + 1 / 4)))
 
 
 def _variances(chains: Floats) -> tuple[float, float]:

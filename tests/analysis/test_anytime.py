@@ -108,13 +108,13 @@ def test_what_cannot_be_protected_is_refused(replicates, study, options, message
             analyse(anytime=True, **options)
 
 
-def test_an_extension_tops_up_to_neymans_allocation(tmp_path):
+def test_an_extension_is_halfway_between_neymans_allocation_and_an_equal_one(tmp_path):
     differences = mirrored(np.random.default_rng(1), 3, 100)
     differences *= np.array([[0.1], [2], [4]]) / differences.std(axis=1, ddof=1, keepdims=True)
     fit = fit_differences(differences, study=SEPARATE)
     plan = fit.plan(budget=700, extend=True)
     allocation = plan.allocation(approach="plug_in")
-    assert allocation["additional"].tolist() == approx([0, 200, 500], abs=2)
+    assert allocation["additional"].tolist() == approx([75, 231, 394], abs=2)
     assert (allocation["kept"] + allocation["additional"]).equals(allocation["total"])
     assert plan.best("plug_in")["cost"] == allocation["additional"].sum()
     assert plan.allocation("equal replicates")["total"].tolist() == [333] * 3
@@ -147,6 +147,7 @@ def test_the_population_is_extended_by_new_scenarios():
     best = plan.best()
     assert best["cost"] == approx(best["total_replicates"] - 1200)
     assert f"{best['scenarios'] - 12:.0f} new scenarios" in words(plan)
+    assert plan.allocation()["additional"].sum() == best["cost"]
 
 
 def test_unpaired_methods_can_be_extended():
@@ -163,3 +164,15 @@ def test_a_distance_from_a_target_is_refused():
     bias = bb.performance(bb.example_path(), estimate="estimate", truth=1, **keys).study("bias")
     with pytest.raises(ValueError, match="distance from a target"):
         bias.compare("huber", "ols", anytime=True)
+
+
+def test_methods_with_uneven_runs_are_not_extended_as_if_they_were_level():
+    rng = np.random.default_rng(1)
+    table = long_table(A=rng.normal(size=(4, 10)), B=rng.normal(size=(4, 200)))
+    with pytest.raises(ValueError, match="Bring them level"):
+        study_from(table, paired=False).compare("A", "B").plan(extend=True)
+
+
+def test_a_sweep_at_the_first_look_tries_every_variant():
+    fit = fit_differences(mirrored(np.random.default_rng(1), 3, 10), anytime=True)
+    assert len(fit.sensitivity(leave_out=True).summary().index.unique("choice")) == 4

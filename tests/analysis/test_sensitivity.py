@@ -362,3 +362,13 @@ def test_summaries_and_anchors_can_lose_a_scenario():
         for x in (table, table.query("scenario != 2"))
     )
     assert row(whole.refit(leave_out=2))["upper"] == approx(row(part)["upper"])
+
+
+def test_a_prior_that_another_scale_loses_is_not_blamed_on_the_scale():
+    model = bb.Model(mean=bb.Prior("Normal", mu=0.3, sigma=0.05))
+    table = long_table(A=20 + DIFFERENCES - DIFFERENCES.mean(), B=20 + 0 * DIFFERENCES)
+    fit = study_from(table).compare("A", "B", model=model, seed=1)
+    assert row(fit, "population", "posterior")["verdict"] == "better"
+    assert fit.sensitivity(scale=True).flips().empty
+    assert "priors, in other units, do not apply" in words(fit.refit(scale="ratio"))
+    assert "without your prior" in fit.tipping_points()["detail"].iloc[-1]

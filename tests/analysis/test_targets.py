@@ -84,7 +84,7 @@ def test_factors_show_what_drives_a_bias():
 
 def test_the_worst_policy_never_flatters_the_method_that_failed():
     fit = frailty().compare("Cox, Gamma", "Cox, Log-Normal", "coverage", estimand="fv", seed=1)
-    sweep = fit.sensitivity().summary()
+    sweep = fit.sensitivity().summary().drop(index="tau", level="target")
     worst = sweep[sweep.index.to_frame().astype(str).agg(" ".join, axis=1).str.contains("worst")]
     assert len(worst)
     assert (worst["estimate"] < row(fit)["estimate"]).all()

@@ -25,8 +25,8 @@ SURFACE = {
     bb.Calibration: "plot cutoff guaranteed monotonicity p_within power rates runs_needed seed "
     "uncertainty undecided validate",
     bb.Comparison: "plot a b bootstrap coefficients convergence diagnostics explained "
-    "heterogeneity plan posterior power_scaling predict scenarios seed sensitivity targets "
-    "tipping_points to_arviz to_pymc",
+    "explore refit heterogeneity plan posterior power_scaling predict scenarios seed sensitivity "
+    "targets tipping_points to_arviz to_pymc",
     bb.Ranking: "plot aggregates bootstrap contrasts costs methods p_best pareto posterior profile "
     "diagnostics average_ranks improvement rank_tests table "
     "rank_frequencies rank_probabilities scenarios seed sensitivity tipping_points to_arviz "

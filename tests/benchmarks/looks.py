@@ -95,6 +95,7 @@ PLANNED = [
     "Log-normal, six",
     "0/1 at .97 and .95, six",
     "Example study, squared errors",
+    "Example study, from 60",
 ]
 
 

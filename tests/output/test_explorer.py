@@ -76,6 +76,7 @@ def notebook_url(tmp_path):
     """A Jupyter server on loopback, with a notebook that ends in the widget."""
     nbformat = pytest.importorskip("nbformat")
     pytest.importorskip("notebook")
+    pytest.importorskip("ipywidgets", minversion="8")  # Notebook 7 shows no older widgets
     cell = nbformat.v4.new_code_cell(f"import bayesbench as bb\n{FIT}\nfit.explore()")
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata=kernel), tmp_path / "a.ipynb")

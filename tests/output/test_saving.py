@@ -318,7 +318,8 @@ def test_damaged_and_newer_files_get_clear_errors(results, tmp_path):
 
 def forged(source, target, old, new):
     """Edit a file's record, and give it a checksum that fits."""
-    tree = xr.load_datatree(source, engine="h5netcdf")
+    with xr.open_datatree(source, engine="h5netcdf") as opened:
+        tree = opened.load()
     groups = {name: node.to_dataset() for name, node in tree.children.items()}
     text = groups["bayesbench"]["record"].to_numpy().tobytes().decode()
     assert old in text

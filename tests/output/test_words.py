@@ -48,7 +48,7 @@ def test_the_target_leads(target, claim, tmp_path):
     fit = fit_differences(UNIT + np.array([[20], [1], [-3], [9]]), target=target)
     assert claim in words(fit)
     assert claim[:30] in fit.plot(ax=axes()).get_title("left").replace("\n", " ")
-    assert f"range of the '{target or 'fixed'}'" in words(fit.sensitivity(effects=True))
+    assert f"moves {target or 'fixed'} as reported" in words(fit.sensitivity(leave_out=1))
     assert {"new_scenario": "population"}.get(target, target or "fixed") in words(fit.plan())
     fit.save(tmp_path / "fit.nc")
     assert claim in " ".join(bb.load(tmp_path / "fit.nc").to_text(level=0.96).split())

@@ -9,11 +9,11 @@ import numpy as np
 from bayesbench.analysis.checks.scales import unlike_scales
 from bayesbench.analysis.comparison.variants import as_priors, influence
 from bayesbench.analysis.sensitivity.choices import (
-    MOST_LEFT_OUT,
     failure_policies,
     groups,
     held_out_shares,
     mapping_of,
+    most_left_out,
     normalization_label,
     normalizations,
     policy_label,
@@ -147,10 +147,9 @@ def _leave_out(fit: Fit) -> Mapping[str, Any]:
     if len(contrast.scenarios) == 1:
         raise NotApplicableError("there is one scenario")
     mean = contrast.moments.mean
-    pull = np.maximum(contrast.weights, contrast.scenarios.equal_weights) * np.abs(
-        mean - mean.mean()
-    )
-    chosen = np.sort(np.argsort(-pull, kind="stable")[:MOST_LEFT_OUT])
+    distance = np.hypot(mean - mean.mean(), np.sqrt(contrast.moments.error))
+    pull = np.maximum(contrast.weights, contrast.scenarios.equal_weights) * distance
+    chosen = np.sort(np.argsort(-pull, kind="stable")[: most_left_out(len(mean))])
     return {str(label): label for label in contrast.scenarios.labels[chosen]}
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -48,9 +48,11 @@ class _Answer:
     def __call__(self, changes: Changes) -> Answers:
         reported, (fit, source) = self.variants.fit, self.variants(changes)
         answers = self._targets(fit) | self._tau(fit)
-        if other_units(reported, changes) and reported.options.margin is not None:
-            # The margin is in the old scale's units, so both verdicts are taken without one.
-            plain = self._targets(replace(reported, options=replace(reported.options, margin=None)))
+        options = reported.options
+        if other_units(reported, changes) and (options.margin or options.model.has_priors):
+            # The margin and priors are in the old units, so both verdicts are taken without them.
+            flat = {"priors": {"mean": None, "tau": None}} if options.model.has_priors else {}
+            plain = self._targets(self.variants({"margin": None, **flat})[0])
             for key in answers.keys() & plain.keys():
                 answers[key]["comparable_with"] = plain[key]["conclusions"]
         other_question = fit.posterior.likelihood.caveat != reported.posterior.likelihood.caveat

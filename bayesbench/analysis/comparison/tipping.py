@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from bayesbench.analysis.comparison.axes import data_scales
 from bayesbench.analysis.comparison.fitting import Variants
 from bayesbench.analysis.comparison.summary import posterior_row
 from bayesbench.analysis.sensitivity.tipping import Groups, Tipping, never
@@ -32,15 +31,14 @@ def tipping_points(fit: Fit, groups: Groups | None, level: float) -> pd.DataFram
     tipping = Tipping(contrast, fit.rule(), level, fit.options.looks)
     rows = tipping.rows(groups) if contrast.replicated or groups else {}
     # Each fit of the Student likelihood takes seconds, and a constant contrast has no posterior.
-    varies = contrast.moments.variance.any() or not contrast.homogeneous
-    if varies and not fit.posterior.likelihood.of_replicates:
+    if np.ptp(fit.draws(fit.prior_target)) and not fit.posterior.likelihood.of_replicates:
         rows["posterior verdict", "sceptical prior"] = _sceptical_prior(fit, level)
     return tipping.tabulated(rows)
 
 
 def _sceptical_prior(fit: Fit, level: float) -> Row:
     """The least SD of a normal prior around no difference under which the verdict still holds."""
-    target, variants = fit.prior_target, Variants(fit)
+    contrast, target, variants = fit.contrast, fit.prior_target, Variants(fit)
 
     def under(sd: float | None) -> tuple[float, str]:
         """How far the verdict is from changing, in posterior SDs, and the verdict."""
@@ -48,9 +46,13 @@ def _sceptical_prior(fit: Fit, level: float) -> Row:
         return _slack(variant, level), posterior_row(variant, target, level)["verdict"]
 
     slack, before = under(None)
+    if contrast.outcome.binary and contrast.homogeneous and not contrast.replicated:
+        return _untipped(before) | {"detail": "no prior applies"}
     if before not in ("better", "worse"):
         detail = f"there is no verdict on {target.name} for scepticism to undo"
-        return {"amount": np.inf, "before": before} | never(before) | {"detail": detail}
+        if fit.options.model.mean:
+            detail = f"without your prior on the mean, {detail}"
+        return _untipped(before) | {"detail": detail}
     sd, step, ends, after = _first_guess(fit, slack, level), _CLOSE_ENOUGH, {}, "inconclusive"
     for _ in range(_MOST_STEPS):
         slack, verdict = under(sd)
@@ -63,12 +65,16 @@ def _sceptical_prior(fit: Fit, level: float) -> Row:
         else:
             sd = float(np.exp((ends[True][0] + ends[False][0]) / 2))
     if len(ends) == 1:
-        return {"amount": np.inf, "before": before} | never(before)
+        return _untipped(before)
     (low, short), (high, spare) = ends[False], ends[True]
     share = float(np.clip(-short / (spare - short), 0, 1)) if spare > short else 0.5
     sd = float(np.exp(low + share * (high - low)))
     detail = f"on {target.name}, it holds under Normal(0, {sd:.2g}) and any wider prior"
     return {"amount": sd, "before": before, "after": after, "detail": detail}
+
+
+def _untipped(verdict: str) -> Row:
+    return {"amount": np.inf, "before": verdict} | never(verdict)
 
 
 def _slack(fit: Fit, level: float) -> float:
@@ -78,10 +84,10 @@ def _slack(fit: Fit, level: float) -> float:
     draws = draws * np.sign(np.median(draws))
     tails = (1 - level) / 2, (1 + rule.inner_level(level)) / 2
     near, far, low, high = tables.quantiles(draws, [*tails, *special.ndtr([-1, 1])])
-    return float(min(near, far - (rule.margin or -np.inf)) / ((high - low) / 2))
+    return float(min(near, far - (rule.margin or -np.inf)) / ((high - low) / 2 or draws.std()))
 
 
 def _first_guess(fit: Fit, slack: float, level: float) -> float:
     r"""The answer for a normal posterior: :math:`SE / \sqrt{z^2 / z_0^2 - 1}` (Matthews 2018)."""
-    se = fit.procedure(fit.prior_target)(level).se or data_scales(fit)[0]
+    se = fit.procedure(fit.prior_target)(level).se or fit.draws(fit.prior_target).std()
     return float(se / np.sqrt((1 + max(slack, 0.01) / critical(level)) ** 2 - 1))

@@ -19,6 +19,7 @@ from bayesbench.data.matching import match
 from bayesbench.data.runs import Runs
 from bayesbench.data.scenarios import Scenarios
 from bayesbench.data.summaries import SummaryTable
+from bayesbench.data.table import Scores
 from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.fit import Fit
 from bayesbench.estimation.options import CompareOptions
@@ -130,9 +131,16 @@ def refit(fit: Fit, changes: Changes) -> Fit:
         return Fit.of(Contrast.of_summaries(table.only(keep), contrast.a, contrast.b), options)
     if not keep.all():
         gone = f"Left out by choice: {checks.listing(table.scenarios.labels[~keep])}."
-        caveat = " ".join(filter(None, [table.caveat, gone]))
-        table = replace(table.in_memory([contrast.a, contrast.b]).only(keep), caveat=caveat)
-    return Fit.of(options.contrast(match(table, [contrast.a, contrast.b])), options)
+        table = _noting(table.in_memory([contrast.a, contrast.b]).only(keep), gone)
+    if other_units(fit, changes) and (fit.options.margin or fit.options.model.has_priors):
+        table = _noting(table, "The first fit's margin and priors, in other units, do not apply.")
+    contrast = options.contrast(match(table, [contrast.a, contrast.b]))
+    options.require_looks(contrast)
+    return Fit.of(contrast, options)
+
+
+def _noting(table: Scores, text: str) -> Scores:
+    return replace(table, caveat=" ".join(filter(None, [table.caveat, text])))
 
 
 def influence(contrast: Contrast, runs: Runs) -> Floats:

@@ -28,6 +28,11 @@ from bayesbench.estimation.estimand import POPULATION, Estimand
 from bayesbench.estimation.fit import Fit
 from bayesbench.estimation.series import ReplicateSeries
 
+# Failures leave unpaired methods with somewhat different counts; this ratio is more than that.
+_UNEVEN = 1.2
+# A skewed scenario that has not yet shown its tail looks steady, and its kept replicates are
+# biased too. So this share of an extension goes to all scenarios alike. It was set by simulation.
+_EVEN_SHARE = 0.5
 _VOIDS_LIMITS = (
     "Adding replicates until a verdict appears voids ordinary limits. For fixed and win_rate, "
     "compare with anytime=True and plan from that."
@@ -79,7 +84,7 @@ def _sized(
         assert isinstance(pilot, MeansPilot)
         designs = _population_designs(contrast, pilot, planner)
     else:
-        designs = _fixed_designs(contrast, pilot, costs)
+        designs = _fixed_designs(contrast, pilot, costs, _EVEN_SHARE if now else 0.0)
     if now:
         designs = {
             name: partial(_topped_up, grow, now)
@@ -91,13 +96,20 @@ def _sized(
         title += ", for the signed difference"
     labels = contrast.scenarios.labels if now or not estimand.generalises else None
     anytime = fit.options.looks.anytime and not estimand.generalises
-    note = _VOIDS_LIMITS if now and options.seeks_verdict and not anytime else None
+    notes = [_VOIDS_LIMITS] if now and options.seeks_verdict and not anytime else []
+    if contrast.series[0].grouped:
+        notes.append("Replicates must come in new groups, of the size that the pilot's have.")
     planned = planner.plan(designs, labels, title, fit.options.seed)
-    return replace(planned, anytime=anytime, note=note)
+    return replace(planned, anytime=anytime, note=" ".join(notes) or None)
 
 
 def _layout_run(contrast: Contrast) -> Layout:
     counts = contrast.runs.counts.min(axis=1) if contrast.runs else contrast.moments.count
+    if contrast.runs and contrast.runs.counts.max(axis=1).sum() > _UNEVEN * counts.sum():
+        raise NotApplicableError(
+            "extend=True adds to both methods alike, but one has many more runs than the other. "
+            "Bring them level first, or plan a fresh study."
+        )
     if np.isinf(contrast.moments.df).any():
         raise ValueError("extend=True must know the replicates that were run. Give sd= and count=.")
     return Layout(counts.astype(float), len(counts), contrast.seeds.evident)
@@ -184,7 +196,10 @@ def _replicate_costs(contrast: Contrast, given: Any) -> Floats:
     return np.asarray(costs)
 
 
-def _fixed_designs(contrast: Contrast, pilot: Pilot, costs: Floats) -> dict[str, Growth]:
+def _fixed_designs(
+    contrast: Contrast, pilot: Pilot, costs: Floats, even_share: float
+) -> dict[str, Growth]:
+    """``even_share`` of the allocated replicates take no account of the SDs."""
     size = len(contrast.scenarios)
 
     def equal(shared: bool) -> Growth:
@@ -195,8 +210,10 @@ def _fixed_designs(contrast: Contrast, pilot: Pilot, costs: Floats) -> dict[str,
         variance: Floats = np.ones(size)
         if isinstance(pilot, MeansPilot) and pilot.variance.any():
             variance = pilot.moderated if uncertain else pilot.variance
-        need = contrast.weights * np.sqrt(variance / costs)
-        return Layout(np.maximum(np.rint(n * need / (need.sum() or 1)), 2), size, False)
+        needs = (contrast.weights * np.sqrt(x / costs) for x in (variance, 1))
+        by_sd, even = (need / (need.sum() or 1) for need in needs)
+        share = (1 - even_share) * by_sd + even_share * even
+        return Layout(np.maximum(np.rint(n * share), 2), size, False)
 
     designs = {"equal replicates": equal(contrast.seeds.evident)}
     if contrast.seeds.evident:

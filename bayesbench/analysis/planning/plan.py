@@ -67,7 +67,12 @@ class PlanRecord(Record):
             )
         total = self.allocations[design, approach]
         kept = 0 if self.kept is None else self.kept.astype(int)
-        return pd.DataFrame({"kept": kept, "additional": total - kept, "total": total})
+        table = pd.DataFrame({"kept": kept, "additional": total - kept, "total": total})
+        size = self.rows.loc[(design, approach)]
+        if new := int(size["scenarios"]) - len(table):
+            rest = int(size["total_replicates"]) - total.sum()
+            table.loc[f"{new} new scenarios"] = 0, rest, rest
+        return table
 
 
 # A way of growing: the layout at each size from 2 up, given whether the pilot is uncertain.

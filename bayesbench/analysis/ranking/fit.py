@@ -48,10 +48,7 @@ class RankOptions:
 
     def means(self, runs: Runs) -> MethodMeans:
         """The methods' averages and contrasts, under these options."""
-        means = replace(MethodMeans.of(runs, self.estimand, self.scale), looks=self.looks)
-        for estimate in means.estimates:
-            self.looks.require_support(estimate, means.estimand, runs.design)
-        return means
+        return replace(MethodMeans.of(runs, self.estimand, self.scale), looks=self.looks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,4 +160,6 @@ def rank(
     checks.whole("The number of methods to rank", len(labels), 2, limits.RANKED_METHODS)
     fit = RankingFit.of(match(table, labels), options, executor)
     fit.means.estimates[0].require_use_for_weights()
+    for estimate in fit.means.estimates:
+        options.looks.require_support(estimate, fit.means.estimand, fit.means.runs.design)
     return fit

@@ -15,11 +15,11 @@ from bayesbench.analysis.ranking.questions import contest_units, win_counts
 from bayesbench.analysis.ranking.simultaneous import SIMULATIONS
 from bayesbench.analysis.ranking.summary import APPROACHES, summary
 from bayesbench.analysis.sensitivity.choices import (
-    MOST_LEFT_OUT,
     failure_policies,
     held_out_shares,
     kept_without,
     mapping_of,
+    most_left_out,
     normalization_label,
     normalizations,
     policy_label,
@@ -76,7 +76,7 @@ def _leave_out(ranking: RankingFit) -> Mapping[str, Any]:
     means, labels = ranking.means, ranking.runs.scenarios.labels
     if len(labels) == 1:
         raise NotApplicableError("there is one scenario")
-    most = max(min(MOST_LEFT_OUT, _CONTRASTS // len(means.pairs)), _FEWEST_LEFT_OUT)
+    most = max(min(most_left_out(len(labels)), _CONTRASTS // len(means.pairs)), _FEWEST_LEFT_OUT)
     chosen = np.sort(np.argsort(leads_without(means).min(axis=1), kind="stable")[:most])
     return {str(label): label for label in labels[chosen]}
 

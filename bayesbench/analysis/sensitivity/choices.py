@@ -19,7 +19,13 @@ from bayesbench.data.table import Scores
 from bayesbench.estimation.dependence import Seeds, as_found
 from bayesbench.estimation.scale import Scale
 
-MOST_LEFT_OUT = 200
+# Each scenario that is left out costs a pass over all, so the more there are, the fewer are tried.
+_ALL_LEFT_OUT, _FEWEST_LEFT_OUT = 150, 20
+
+
+def most_left_out(scenarios: int) -> int:
+    """How many of the most influential scenarios a sweep leaves out, one at a time."""
+    return max(_ALL_LEFT_OUT**2 // scenarios, _FEWEST_LEFT_OUT)
 
 
 def reweightings(scenarios: Scenarios) -> dict[str, pd.Series]:

@@ -81,7 +81,9 @@ class Tipping:
     def tabulated(rows: Mapping[tuple[str, ...], Row]) -> pd.DataFrame:
         """Lay out rows by conclusion and change."""
         if not rows:
-            raise NotApplicableError("With one scenario and no failures, there is nothing to tip.")
+            raise NotApplicableError(
+                "With no weights, failures or prior to vary, there is nothing to tip."
+            )
         return tables.from_rows(rows, ["conclusion", "change"])
 
     def rows(

@@ -82,7 +82,10 @@ def forest(fit: Fit, canvas: Canvas, level: float = 0.95) -> Axes:
         ax.axhline(span - 0.3, color=PALE, linewidth=0.8)
     ax.set_ylim(below[-1] + 0.6, -0.6)
     _mark_null(ax, fit, "x")
-    style.titled(ax, f"{claim(fit, summary)} ({percent(level)} intervals)", _contrast_label(fit))
+    anytime = "; the classical fixed one is anytime" if fit.options.looks.anytime else ""
+    style.titled(
+        ax, f"{claim(fit, summary)} ({percent(level)} intervals{anytime})", _contrast_label(fit)
+    )
     style.legend(ax)
     return ax
 

@@ -100,6 +100,8 @@ def verdict_map(result: SweepRecord, canvas: Canvas, target: str | None = None) 
     if target == TAU:
         raise ValueError("tau has no verdict to map. Choose another target.")
     chance = "p_equivalent" if "margin" in (across, up) else "p_better"
+    if rows[chance].isna().all():
+        raise ValueError(f"{target} has no {chance} to map. Choose another target or axis.")
     table = rows.assign(code=rows["verdict"].map(list(_VERDICTS).index))
     codes, chances = (table.pivot(index=up, columns=across, values=x) for x in ("code", chance))
     ax, colours = canvas(WIDTH, 4.6), ListedColormap(list(_VERDICTS.values()))

@@ -92,7 +92,7 @@ def _fresh(plan: PlanRecord, best: pd.Series) -> str:
 
 
 def _additional(plan: PlanRecord, best: pd.Series) -> str:
-    each = plan.allocation(None, None)["additional"]
+    each = plan.allocation(None, None).query("kept > 0")["additional"]
     parts = [f"{_count(each.sum())} more replicates"]
     if (new := best["scenarios"] - len(each)) > 0:
         scenarios = f"{_count(new)} new scenarios x {_count(best['replicates'])} replicates"

@@ -77,7 +77,7 @@ class Explorer:
         """The ipywidgets box, to place in a layout of your own."""
         if not find_spec("ipywidgets"):
             raise ModuleNotFoundError(_INSTALL)
-        from bayesbench.output import widget
+        from bayesbench.output.notebook import widget
 
         scales = {
             "mean_scale": axes.mean_scales,
