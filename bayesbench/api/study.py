@@ -157,7 +157,12 @@ class Study:
         if not normalize:
             design = design.normalized(RAW)
         table: Scores
-        if len(names(method)) == 1 and (source := large_source(data)):
+        if source := large_source(data):
+            if len(names(method)) > 1:
+                raise ValueError(
+                    "A Dask table, or one too large for memory, needs a single method column. "
+                    "Join these into one, or pass a pandas frame."
+                )
             table = LargeTable.build(source, design, weights)
         else:
             frame = read_table(data, [*design.keys[:-1], *names(method)], [score])

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from bayesbench.base.arrays import Floats, Ints
 from bayesbench.base.progress import progress
-from bayesbench.models import coupled, gibbs, population_moves
+from bayesbench.models import chain_state, coupled, gibbs, population_moves
 from bayesbench.models.anchor import Anchor
 from bayesbench.models.population import Population, PopulationDraws
 from bayesbench.models.population_moves import LOG_PRECISION, LOG_TAU, Top
@@ -21,13 +21,13 @@ WARMUP = 100
 _BRIEF = 1000  # draws
 
 
-def sample(data: StandardisedData, sampling: Sampling, rng: Generator) -> gibbs.Kept:
+def sample(data: StandardisedData, sampling: Sampling, rng: Generator) -> chain_state.Kept:
     """Draw the hierarchy alone, in standard units."""
-    kept = gibbs.Kept.empty(data, sampling.size)
+    kept = chain_state.Kept.empty(data, sampling.size)
 
     def run(rows: slice, stream: Generator, status: Ints) -> None:
-        state, own = _start(data, stream), gibbs.Kept._make(x[rows] for x in kept)
-        work = gibbs.workspace(data, state)
+        state, own = _start(data, stream), chain_state.Kept._make(x[rows] for x in kept)
+        work = chain_state.workspace(data, state)
         gibbs.run_chain(data, state, work, *_sweeps(sampling), stream, own, status)
 
     _in_threads(run, sampling, rng)
@@ -36,18 +36,20 @@ def sample(data: StandardisedData, sampling: Sampling, rng: Generator) -> gibbs.
 
 def sample_coupled(
     data: StandardisedData, level: Population, anchor: Anchor, sampling: Sampling, rng: Generator
-) -> tuple[gibbs.Kept, PopulationDraws, Floats]:
+) -> tuple[chain_state.Kept, PopulationDraws, Floats]:
     """Draw the hierarchy with the population above it, and the average's variance ratio."""
-    kept = gibbs.Kept.empty(data, sampling.size)
+    kept = chain_state.Kept.empty(data, sampling.size)
     above = np.empty((sampling.size, LOG_PRECISION + 1))
 
     def run(rows: slice, stream: Generator, status: Ints) -> None:
-        state, own = _start(data, stream), gibbs.Kept._make(x[rows] for x in kept)
-        scale = float(np.exp(state[gibbs.LOG_SCALE]))
+        state, own = _start(data, stream), chain_state.Kept._make(x[rows] for x in kept)
+        scale = float(np.exp(state[chain_state.LOG_SCALE]))
         top = Top.start(level, anchor, data.mean * data.unit, scale * data.unit)
-        state[gibbs.LOG_SCALE] = min(state[gibbs.LOG_SCALE], top.state[LOG_TAU] - np.log(data.unit))
-        work = gibbs.workspace(data, state)
-        work.location[:] = state[gibbs.MU]
+        state[chain_state.LOG_SCALE] = min(
+            state[chain_state.LOG_SCALE], top.state[LOG_TAU] - np.log(data.unit)
+        )
+        work = chain_state.workspace(data, state)
+        work.location[:] = state[chain_state.MU]
         work.effect[:] = data.mean + np.sqrt(work.error) * stream.standard_normal(len(data.mean))
         coupling, sweeps = coupled.Coupling.of(data, state, work), _sweeps(sampling)
         coupled.run_chain(
@@ -85,7 +87,7 @@ def _in_threads(
     status = np.zeros((chains, 2), dtype=np.int64)
     if chains == 1 and sampling.effort == 1 and draws <= _BRIEF:  # over before Ctrl-C matters
         return run(slice(draws), rng.spawn(1)[0], status[0])
-    sweeps_done = status[:, gibbs.SWEEPS_DONE]
+    sweeps_done = status[:, chain_state.SWEEPS_DONE]
     with ThreadPoolExecutor(min(chains, os.cpu_count() or 1)) as pool:
         try:
             tasks = [
@@ -102,7 +104,7 @@ def _in_threads(
             for task in tasks:
                 task.result()
         finally:
-            status[:, gibbs.STOP] = 1  # Ctrl-C reaches only this thread
+            status[:, chain_state.STOP] = 1  # Ctrl-C reaches only this thread
 
 
 def _start(data: StandardisedData, rng: Generator) -> Floats:
@@ -110,14 +112,14 @@ def _start(data: StandardisedData, rng: Generator) -> Floats:
 
     The numbers here are tuning choices, which affect only where a chain starts.
     """
-    state = np.zeros(gibbs.SLOPES + data.terms)
+    state = np.zeros(chain_state.SLOPES + data.terms)
     centre = float(np.median(data.mean))
     scale = (np.abs(data.mean - centre).mean() + data.floor / 2) * rng.lognormal(0, 0.7)
-    state[gibbs.LOG_SCALE] = data.log_scale_prior.nearest(np.log(scale))
-    state[gibbs.SLOPE_PRECISION] = 1.0
+    state[chain_state.LOG_SCALE] = data.log_scale_prior.nearest(np.log(scale))
+    state[chain_state.SLOPE_PRECISION] = 1.0
     growth = rng.uniform(0.1, 0.9)
-    state[gibbs.GROWTH] = growth if data.adaptive else 0.0
-    state[gibbs.LOG_NU] = rng.normal(np.log(1 / (data.log_sd.std() + 0.2)), 0.5)
-    state[gibbs.LOG_S0_SQUARED] = rng.normal(-np.log((1 / data.variance).mean()), 0.5)
-    state[gibbs.MU] = data.mean_prior.nearest(centre)
+    state[chain_state.GROWTH] = growth if data.adaptive else 0.0
+    state[chain_state.LOG_NU] = rng.normal(np.log(1 / (data.log_sd.std() + 0.2)), 0.5)
+    state[chain_state.LOG_S0_SQUARED] = rng.normal(-np.log((1 / data.variance).mean()), 0.5)
+    state[chain_state.MU] = data.mean_prior.nearest(centre)
     return state

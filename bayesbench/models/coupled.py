@@ -19,9 +19,9 @@ import numpy as np
 from numpy.random import Generator
 
 from bayesbench.base.arrays import Floats, Ints
-from bayesbench.models import gibbs, population_moves
+from bayesbench.models import chain_state, gibbs, population_moves, variance_moves
+from bayesbench.models.chain_state import GROWTH, LOG_SCALE, MU, STOP, SWEEPS_DONE, Kept, Workspace
 from bayesbench.models.compiling import kernel, step
-from bayesbench.models.gibbs import GROWTH, LOG_SCALE, MU, STOP, SWEEPS_DONE, Kept, Workspace
 from bayesbench.models.moves import accept, adaptation
 from bayesbench.models.population_moves import LOG_TAU, Top
 from bayesbench.models.standardised import StandardisedData
@@ -59,7 +59,7 @@ class Coupling(NamedTuple):
         saved, step_size = np.empty((5, len(data.mean))), np.resize(work.step_size, _SWAP + 1)
         moves = [_SCALE_AND_TAU] * (3 if len(data.mean) <= _FEW_SCENARIOS else 1)
         moves += [_SCALE] * bool(len(data.log_scale_prior.knots)) + [_GROWTH] * data.adaptive
-        moves += [_SWAP] * (data.adaptive and bool(gibbs.share_with_few_df(data)))
+        moves += [_SWAP] * (data.adaptive and bool(variance_moves.share_with_few_df(data)))
         exact_data = data._replace(mean=work.effect)
         return cls(exact_data, exact, saved, state.copy(), np.array(moves), step_size)
 
@@ -87,7 +87,7 @@ def run_chain(
         for move in coupling.moves:
             _try(move, data, state, work, coupling, top, gain, rng)
         if gain or sweep % 2 == 0:
-            gibbs.update_variances(data, state, work, gain, rng)
+            variance_moves.update_variances(data, state, work, gain, rng)
         _update_single_effects(data, state, work, top, rng)
         _shift_effects(data, state, work, rng)
         if gain or sweep % 2 == 1:
@@ -98,7 +98,7 @@ def run_chain(
         population_moves.update(top, _variance(data, work), rng)
         row, remainder = divmod(sweep - warmup, thin)
         if row >= 0 and remainder == 0:
-            gibbs.keep(data, state, work, kept, row)
+            chain_state.keep(data, state, work, kept, row)
             for j in range(len(top.state)):
                 kept_top[row, j] = top.state[j]
 
@@ -119,7 +119,7 @@ def _try(
     before, log_tau = _variance(data, work), top.state[LOG_TAU]
     change = -population_moves.log_density(top, before)
     if move == _SWAP:
-        gibbs.swap_variances(data, state, work, rng)
+        variance_moves.swap_variances(data, state, work, rng)
     else:
         parameter = GROWTH if move == _GROWTH else LOG_SCALE
         change -= gibbs.collapsed_density(data, state, work)

@@ -32,16 +32,25 @@ American Statistical Association 103, 790-796.
 """
 
 import math
-from typing import NamedTuple
 
-import numpy as np
 from numpy.random import Generator
 
 from bayesbench.base.arrays import Floats, Ints
+from bayesbench.models.chain_state import (
+    GROWTH,
+    LOG_SCALE,
+    MU,
+    SHARED,
+    SLOPE_PRECISION,
+    SLOPES,
+    STOP,
+    SWEEPS_DONE,
+    Kept,
+    Workspace,
+    keep,
+)
 from bayesbench.models.compiling import kernel, step
 from bayesbench.models.moves import (
-    LEAST_PRODUCT,
-    MOST_PRODUCT,
     ROUNDING,
     accept,
     adaptation,
@@ -53,115 +62,15 @@ from bayesbench.models.moves import (
 )
 from bayesbench.models.priors import LogDensity
 from bayesbench.models.standardised import StandardisedData, log_scale_prior
-
-# Positions in the vector of parameters, which ends with the slopes. SHARED is the part of mu that
-# is the error of shared seeds.
-LOG_SCALE, GROWTH, LOG_NU, LOG_S0_SQUARED, MU, SHARED, SLOPE_PRECISION, SLOPES = range(8)
-# Positions in a chain's status.
-SWEEPS_DONE, STOP = range(2)
-# The mean sampling variance, and mu's mean and SD given the variances; each with the power of the
-# score's units that it has.
-SUMMARIES = {"mean_error": 2, "intercept_centre": 1, "intercept_sd": 1}
+from bayesbench.models.variance_moves import share_with_few_df, swap_variances, update_variances
 
 # Our own tuning. These affect how fast a chain mixes, and not what it converges to.
-_FIRST_STEP_SIZE = 0.5
 _SCALE_STEPS = 2
 _REST_PERIOD = 4
 _MANY = 0.2  # a share of the scenarios
 _NEAR_THE_FLOOR = 2  # a scale, in noise floors
-FEW_DF = 8  # with more, a variance is too well known to explain an outlier
-_OUTLYING_Z = 3
 
 _default_scale_prior = step(log_scale_prior)
-
-
-class Workspace(NamedTuple):
-    r"""One chain's arrays, which the steps overwrite. The first eight have a value per scenario.
-
-    Attributes
-    ----------
-    effect, location, precision, column
-        :math:`\delta_s`, :math:`m_s`, :math:`\lambda_s` and :math:`k_s^g`.
-    error
-        The sampling variance :math:`V_s = \sigma_s^2 / R_s`.
-    weight
-        The precision of :math:`y_s` with its effect integrated out, :math:`1 / (A_s + V_s)`.
-    squares
-        The replicates' sum of squares about :math:`\delta_s`.
-    previous_column
-        :math:`k_s^g` before a proposal for :math:`g`.
-    design
-        A row for each covariate, then ones, then :math:`y_s - \mu`.
-    cholesky
-        The lower factor of the weighted cross-products of those rows.
-    step_size
-        Of the random walk for each parameter before ``MU``.
-    """
-
-    effect: Floats
-    location: Floats
-    precision: Floats
-    column: Floats
-    error: Floats
-    weight: Floats
-    squares: Floats
-    previous_column: Floats
-    design: Floats
-    cholesky: Floats
-    step_size: Floats
-
-
-class Kept(NamedTuple):
-    """Draws, one row each. `keep` says what they are."""
-
-    parameters: Floats
-    effect: Floats
-    response: Floats
-    summaries: Floats
-
-    @classmethod
-    def empty(cls, data: StandardisedData, size: int) -> "Kept":
-        """Make room for ``size`` draws."""
-        widths = SLOPES + data.terms, len(data.mean), len(data.mean), len(SUMMARIES)
-        return cls._make(np.empty((size, width)) for width in widths)
-
-    def in_score_units(self, unit: float) -> tuple[Floats, dict[str, Floats], dict[str, Floats]]:
-        """The effects, rescaled in place; the parameters by name; and the summaries by name."""
-        state, effect = self.parameters, self.effect
-        effect *= unit
-        parameters = {
-            "scale": np.exp(state[:, LOG_SCALE]) * unit,
-            "growth": state[:, GROWTH],
-            "log_nu": state[:, LOG_NU],
-            "log_s0_squared": state[:, LOG_S0_SQUARED],
-            "intercept": state[:, MU] * unit,
-            "slopes": state[:, SLOPES:] * unit,
-        }
-        columns = zip(SUMMARIES.items(), self.summaries.T, strict=True)
-        summaries = {name: values * unit**power for (name, power), values in columns}
-        return effect, parameters, summaries | {"shared": state[:, SHARED] * unit}
-
-
-def workspace(data: StandardisedData, state: Floats) -> Workspace:
-    """Set up the arrays of a chain that starts from ``state``."""
-    scenarios, terms = len(data.mean), data.terms
-    design = np.ones((terms + 2, scenarios))
-    design[: len(data.covariates)] = data.covariates
-    column = design[terms - 1] if data.adaptive else np.empty(scenarios)
-    column[:] = np.exp(state[GROWTH] * data.log_sd)
-    return Workspace(
-        effect=np.empty(scenarios),
-        location=np.empty(scenarios),
-        precision=np.ones(scenarios),
-        column=column,
-        error=data.variance / data.replicates,
-        weight=np.empty(scenarios),
-        squares=np.empty(scenarios),
-        previous_column=np.empty(scenarios),
-        design=design,
-        cholesky=np.empty((terms + 2, terms + 2)),
-        step_size=np.full(MU, _FIRST_STEP_SIZE),
-    )
 
 
 @kernel
@@ -218,56 +127,6 @@ def run_chain(
         row, remainder = divmod(sweep - warmup, thin)
         if row >= 0 and remainder == 0:
             keep(data, state, work, kept, row)
-
-
-@step
-def share_with_few_df(data: StandardisedData) -> float:
-    """The share of scenarios whose variance is poorly known."""
-    few = 0
-    for s in range(len(data.df)):
-        few += data.df[s] <= FEW_DF
-    return few / len(data.df)
-
-
-@step
-def keep(data: StandardisedData, state: Floats, work: Workspace, kept: Kept, row: int) -> None:
-    r"""Record a draw, its `SUMMARIES`, and each effect's ``response`` to their weighted average.
-
-    With :math:`\mu` integrated out, :math:`W_s = 1 / (A_s + V_s)` and :math:`r_s = A_s W_s`, the
-    response is the weights times the effects' conditional covariance,
-
-    .. math:: \mathrm{diag}(r V) + (1 - r)(1 - r)^\top / \textstyle\sum W + l l^\top
-
-    :math:`l` is the error of shared seeds, shrunk as the means are. To that is added
-    :math:`w (1 - r) V`, so that an outlier which was mistaken for noise gets back what it lost.
-    """
-    effect, response, pull = kept.effect[row], kept.response[row], work.squares
-    error, precision, column = work.error, work.precision, work.column
-    weights, loading = data.weights, data.loading
-    for j in range(len(state)):
-        kept.parameters[row, j] = state[j]
-    scale = math.exp(state[LOG_SCALE])
-    information = pooled_loading = pulled = own_loading = total = score = 0.0
-    for s in range(len(effect)):
-        effect[s] = work.effect[s]
-        weight = precision[s] / ((scale * column[s]) ** 2 + error[s] * precision[s])
-        pull[s] = weight * error[s]
-        information += weight
-        score += weight * (data.mean[s] - work.location[s])
-        total += error[s]
-        pooled_loading += weight * loading[s]
-        pulled += weights[s] * pull[s]
-        own_loading += weights[s] * (1 - pull[s]) * loading[s]
-    pooled_loading /= information
-    shared = own_loading + pulled * pooled_loading
-    common = pulled / information + pooled_loading * shared
-    for s in range(len(effect)):
-        own = weights[s] * error[s] + loading[s] * shared
-        restored = data.restoring * weights[s] * error[s]
-        response[s] = (1 - pull[s]) * own + pull[s] * (common + restored)
-    centre, sd = state[MU] + score / information, 1 / math.sqrt(information)
-    for j, value in enumerate((total / len(effect), centre, sd)):
-        kept.summaries[row, j] = value
 
 
 @step
@@ -440,33 +299,6 @@ def conditional_effect(
 
 
 @step
-def swap_variances(data: StandardisedData, state: Floats, work: Workspace, rng: Generator) -> None:
-    r"""Propose that an outlying mean is due to a large error instead of a large effect, or back.
-
-    Gibbs steps cross slowly between these explanations. This Metropolis move, our own, exchanges
-    :math:`A_s` and :math:`V_s`. The likelihood of the mean depends on their sum, so only their
-    inverse-gamma densities decide.
-    """
-    column, location, precision, error = work.column, work.location, work.precision, work.error
-    scale, nu = math.exp(state[LOG_SCALE]), math.exp(state[LOG_NU])
-    prior_squares = nu * math.exp(state[LOG_S0_SQUARED])
-    for s in range(len(error)):
-        if data.df[s] > FEW_DF:
-            continue
-        squared_scale = (scale * column[s]) ** 2
-        between = squared_scale / precision[s]
-        squared_residual = (data.mean[s] - location[s]) ** 2
-        if squared_residual < _OUTLYING_Z**2 * min(between, error[s]):
-            continue
-        squares = data.pooled[s] * prior_squares + data.df[s] * data.variance[s]
-        df_gap = data.effect_df[s] - data.pooled[s] * nu - data.df[s]
-        rate_gap = data.effect_df[s] * squared_scale - squares / data.replicates[s]
-        change = df_gap * math.log(between / error[s]) + rate_gap * (1 / between - 1 / error[s])
-        if change / 2 > math.log(rng.random()):
-            precision[s], error[s] = squared_scale / error[s], between
-
-
-@step
 def update_precisions(
     data: StandardisedData, state: Floats, work: Workspace, rng: Generator
 ) -> None:
@@ -501,67 +333,3 @@ def update_precisions(
         state[SLOPE_PRECISION] *= ratio
         for s in range(len(effect)):
             precision[s] *= ratio
-
-
-@step
-def update_variances(
-    data: StandardisedData, state: Floats, work: Workspace, gain: float, rng: Generator
-) -> None:
-    r"""Update (nu, s0) by Metropolis steps on `_variance_density`, then draw the variances.
-
-    .. math::
-        \sigma_s^2 \sim (\nu s_0^2 + S_s) / \chi^2_{\nu + d_s + 1}, \qquad
-        S_s = d_s k_s^2 + R_s (y_s - \delta_s)^2
-
-    A scenario that is not ``pooled`` takes :math:`\nu = 0`, and a known variance stays as it is.
-    """
-    effect, error, squares, step_size = work.effect, work.error, work.squares, work.step_size
-    for s in range(len(effect)):
-        of_the_mean = data.replicates[s] * (data.mean[s] - effect[s]) ** 2
-        squares[s] = data.df[s] * data.variance[s] + of_the_mean
-    current = _variance_density(data, state, squares)
-    for j in range(LOG_NU, LOG_S0_SQUARED + 1):
-        old = state[j]
-        state[j] += jump(step_size[j], rng)
-        proposed = _variance_density(data, state, squares)
-        if accept(proposed - current, step_size, j, gain, rng):
-            current = proposed
-        else:
-            state[j] = old
-    nu, s0_squared = math.exp(state[LOG_NU]), math.exp(state[LOG_S0_SQUARED])
-    for s in range(len(effect)):
-        if data.df[s] < math.inf:
-            prior_df = nu * data.pooled[s]
-            divisor = chi_squared(prior_df + data.df[s] + 1, rng) * data.replicates[s]
-            error[s] = (prior_df * s0_squared + squares[s]) / divisor
-
-
-@step
-def _variance_density(data: StandardisedData, state: Floats, squares: Floats) -> float:
-    r"""The log posterior of (log nu, log s0^2), with the variances integrated out.
-
-    Each pooled scenario multiplies the prior by
-
-    .. math::
-        \frac{\Gamma(a_s) \, (\nu s_0^2)^{\nu/2}}{\Gamma(\nu/2) \, (\nu s_0^2 + S_s)^{a_s}},
-        \qquad a_s = (\nu + d_s + 1) / 2
-
-    Neighbours with equal df share one logarithm and one log gamma, as in `sum_logs`.
-    """
-    constants = data.constants
-    nu = math.exp(state[LOG_NU])
-    prior_squares = nu * math.exp(state[LOG_S0_SQUARED])
-    density = -(((state[LOG_NU] - constants.log_nu_mean) / constants.log_nu_sd) ** 2) / 2
-    density -= (state[LOG_S0_SQUARED] / constants.log_s0_squared_sd) ** 2 / 2
-    normaliser = nu / 2 * math.log(prior_squares) - math.lgamma(nu / 2)
-    product, members = 1.0, 0
-    for s in range(len(squares)):
-        if data.pooled[s]:
-            product *= prior_squares + squares[s]
-            members += 1
-        ends = s + 1 == len(squares) or data.df[s + 1] != data.df[s]
-        if members and (ends or not LEAST_PRODUCT < product < MOST_PRODUCT):
-            shape = (nu + data.df[s] + 1) / 2
-            density += members * (normaliser + math.lgamma(shape)) - shape * math.log(product)
-            product, members = 1.0, 0
-    return float(density)

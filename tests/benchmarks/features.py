@@ -56,8 +56,8 @@ def jobs(frame, folder):
         result._record.figures.restore(result.versions, {})
         return result
 
-    def drawn(result):
-        return lambda: drawing.figure(result._record).savefig(folder / "plot.png")
+    def drawn(result, kind=None):
+        return lambda: drawing.figure(result._record, kind).savefig(folder / "plot.png")
 
     frame.to_csv(folder / "scores.csv", index=False)
     frame.to_parquet(folder / "scores.parquet")
@@ -76,11 +76,32 @@ def jobs(frame, folder):
     single = study(frame.query("scenario == 0")).compare("m0", "m1", seed=1)
     wide = frame.pivot(index=list(KEYS), columns="method", values="loss").reset_index()
     nulls = dict(enumerate(a))
+    by_method = {f"m{k}": pd.DataFrame(x).add_prefix("r") for k, x in enumerate(scores[:2])}
+    by_tuple = {(s, s % 5): 1 + s % 3 for s in range(len(a))}
+    (folder / "parts").mkdir(exist_ok=True)
+    for scenario, part in frame.query("method in ['m0', 'm1']").groupby("scenario"):
+        part.to_csv(folder / "parts" / f"{scenario}.csv", index=False)
+    anytime = plain.compare("m0", "m1", anytime=True, seed=1)
+    ragged = frame.query("method != 'm1' or replicate % 3 > 0")
+    margin = fit.explore().widget.children[0].children[0].children[2]
+
+    def redraw():
+        margin.index = 3 if margin.index != 3 else 5
+
+    def perform(question, *arguments, **options):
+        return lambda: getattr(measured(), question)(*arguments, **options)
+
     return {
         "Study, from a frame": study,
         "Study, from CSV": lambda: study(folder / "scores.csv"),
         "Study, from Parquet": lambda: study(folder / "scores.parquet"),
         "Study.from_wide": lambda: bb.Study.from_wide(wide, better="lower", **KEYS),
+        "Study, from a glob of CSV files": lambda: study(folder / "parts" / "*.csv"),
+        "Study.from_wide, a column per replicate": lambda: bb.Study.from_wide(
+            by_method, better="lower"
+        ),
+        "Study, weights by tuples": lambda: study(scenario=["scenario", "size"], weights=by_tuple),
+        "means": plain.means,
         "print a study": lambda: str(plain),
         "compare": refit(),
         "compare, shared seeds": refit({"shared_seeds": True}),
@@ -89,6 +110,12 @@ def jobs(frame, folder):
         "compare, unpaired": refit({"paired": False}),
         "compare, failures": refit({"score": "failing", "failures": "worst"}),
         "compare, 0/1 scores": refit({"score": "hit"}),
+        "compare, cluster": refit({"cluster": "run"}),
+        "compare, pass@k": refit(
+            {"score": "hit", "replicate": "run", "within": "fold", "reduce": "pass@2"}
+        ),
+        "compare, not run": refit({"data": ragged, "absent": "not_run"}),
+        "compare, anytime": refit(anytime=True),
         "compare, ratio": refit(scale="ratio"),
         "compare, factors": refit(factors="size * kind"),
         "compare, priors": refit(model=bb.Model(tau=bb.Prior("HalfNormal", sigma=1))),
@@ -105,6 +132,10 @@ def jobs(frame, folder):
         "bootstrap": fit.bootstrap,
         "bootstrap, one scenario": single.bootstrap,
         "sensitivity": fit.sensitivity,
+        "curve over a prior": drawn(fit, "curve"),
+        "map of verdicts": drawn(fit, "map"),
+        "redraw the widget": redraw,
+        "plan, extend": lambda: anytime.plan(budget=1000, extend=True),
         "tipping_points": fit.tipping_points,
         "power_scaling": fit.power_scaling,
         "plan": lambda: fit.plan(half_width=0.005),
@@ -119,11 +150,27 @@ def jobs(frame, folder):
         "rank, pareto": ranked("pareto"),
         "rank, profile": ranked("profile"),
         "rank, sensitivity": ranked("sensitivity"),
+        "rank, anytime": lambda: plain.rank(anytime=True, seed=1).summary(),
+        "rank, normalised ranks": lambda: study(normalize="rank").rank(seed=1).summary(),
+        "rank, min-max": lambda: study(normalize="minmax").rank(seed=1).summary(),
+        "rank, ragged ranks": lambda: (
+            study(ragged, normalize="rank", absent="not_run").rank(seed=1).summary()
+        ),
+        "rank, average_ranks": ranked("average_ranks"),
+        "rank, rank_tests": ranked("rank_tests"),
+        "rank, improvement": ranked("improvement"),
+        "rank, table": ranked("table"),
+        "rank, diagnostics": ranked("diagnostics"),
+        "critical-difference diagram": drawn(ranking, "critical_difference"),
         "rank, one score each": lambda: means.rank(seed=1).summary(),
         "best set": lambda: means.rank(seed=1)._record.inference.best_set("classical", 0.95),
         "interquartile means": lambda: plain.rank(plain.methods[:5], seed=1).aggregates("iqm"),
         "performance": lambda: measured().summary(),
         "performance, compare bias": lambda: measured().study("bias").compare("m0", "m1"),
+        "performance, table": perform("table"),
+        "performance, assess": perform("assess", "m0", "coverage"),
+        "performance, plan": perform("plan", mcse={"coverage": 0.005}),
+        "performance, report": perform("report", folder / "results.html"),
         "calibrate and print": lambda: str(bb.calibrate(a.ravel())),
         "calibrate and print, by scenario": lambda: str(bb.calibrate(nulls, alpha=0.2)),
         "paired_t": lambda: bb.classical.paired_t(a[0], b[0]),

@@ -1,23 +1,27 @@
 """Time every feature through Python and the command line, beside its peers.
 
-    python -m tests.benchmarks.speed --peers PYTHON [peers] [features] [commands] [growth] [scale]
+    python -m tests.benchmarks.speed --peers PYTHON [peers] [features]
+        [commands] [growth] [every_growth] [scale]
 
 PYTHON is the interpreter of a separate environment that has the peers:
 
     pip install bambi nutpie baycomp autorank statsmodels rliable "pandas<3"
 
-Run nothing else meanwhile. The last part writes about 2 GB of temporary Parquet files.
+Run nothing else meanwhile. The first part needs ../shared/data.
+ The last part writes about 2 GB of temporary Parquet files.
 """
 
 import argparse
 import json
 import sys
 import tempfile
+import timeit
 import tracemalloc
 from pathlib import Path
 from statistics import median
 
 import numpy as np
+import pandas as pd
 
 import bayesbench as bb
 from bayesbench.models.posterior import draw_posterior
@@ -25,8 +29,9 @@ from tests.benchmarks.features import KEYS, jobs, simulated
 from tests.benchmarks.timing import best_time, command, duration, in_child, table
 from tests.support import BAKEOFF, published
 
-SCRIPTS, DATA = Path(__file__).with_name("scripts"), published("tsc_bakeoff_112.csv.gz")
+SCRIPTS = Path(__file__).with_name("scripts")
 SIZES = {"small": (4, 12, 30), "large": (20, 200, 100)}
+BY_NUTS = "compare, NUTS", "compare, Student likelihood"
 LOSS = {"score": "loss", "better": "lower", **KEYS}
 
 
@@ -36,14 +41,15 @@ def options(design):
 
 def peers(python, folder):
     """The bake-off pair, as a whole script and as a refit; then what is measured in Bambi fits."""
+    data = published("tsc_bakeoff_112.csv.gz")
     scripts = {"bayesbench": sys.executable, "nutpie": python, "bambi": python}
-    calls = {name: [exe, SCRIPTS / f"with_{name}.py", DATA] for name, exe in scripts.items()}
+    calls = {name: [exe, SCRIPTS / f"with_{name}.py", data] for name, exe in scripts.items()}
     calls["command line"] = [
         sys.executable,
         "-m",
         "bayesbench",
         "compare",
-        DATA,
+        data,
         "HC2",
         "MR-Hydra",
         *options(BAKEOFF),
@@ -90,18 +96,24 @@ def peers(python, folder):
     ess[0] += f"; {with_priors['ess']:,.0f} under priors"
     table(["", *calls], [*rows, ["Least effective draws", *ess, ""]])
 
-    study, example = bb.Study(DATA, **BAKEOFF), bb.example_study()
+    study, example = bb.Study(data, **BAKEOFF), bb.example_study()
     fit, small = study.compare("HC2", "MR-Hydra", seed=1), example.compare("huber", "ols", seed=1)
 
     def rank_all():
         ranking = study.rank(seed=1)
         return ranking.summary(), ranking.contrasts()
 
+    def reported(methods):
+        many = bb.Study(simulated(methods, 400, 30, extras=False), **LOSS)
+        return lambda: many.report(folder / "report.html", seed=1)
+
     work = {
         "Rank 40 classifiers, with summary and contrasts": rank_all,
         "Their scenario-level posterior": lambda: study.rank(seed=1).scenarios(),
         "Default sweep, bake-off pair": fit.sensitivity,
         "Default sweep, example study": small.sensitivity,
+        "Report on 400 scenarios, 2 methods": reported(2),
+        "Report on 400 scenarios, 4 methods": reported(4),
     }
     timed = {name: in_child(job) for name, job in work.items()}
     rows = [
@@ -119,6 +131,22 @@ def peers(python, folder):
         ]
     )
     table(["Job", "Time", "In Bambi's", "Peak MB"], rows)
+    for key, part in simulated(4, 100, 30, extras=False).groupby(["method", "scenario"]):
+        part.to_csv(folder / "{}_{}.csv".format(*key), index=False)
+    ours = best_time(lambda: bb.Study(folder / "*.csv", **LOSS))
+    theirs = best_time(lambda: pd.concat(map(pd.read_csv, folder.glob("*.csv"))))
+    controls = small.explore().widget.children[0].children[0].children
+    redraws = [
+        timeit.timeit(lambda x=x, k=k: setattr(x, "index", k), number=1)
+        for x in controls
+        if type(x).__name__ == "SelectionSlider"
+        for k in (2, 6)
+    ]
+    rows = [
+        ["A glob of 400 small CSV files", f"{duration(ours)}: {ours / theirs:.2f} of pandas' time"],
+        ["A redraw of the example's widget", f"median {duration(median(redraws))}"],
+    ]
+    table(["Job", "Time"], rows)
 
 
 def features(python, folder):
@@ -148,6 +176,11 @@ def commands(_, folder):
             ["compare", data, "m0", "m1", *study[1:]],
             ["rank", *study],
             ["report", *study, "--output", folder / "report.html"],
+            [
+                "performance",
+                data,
+                *options({"estimate": "estimate", "se": "se", "truth": "0", **KEYS}),
+            ],
             ["calibrate", data, "--statistic", "loss"],
         ]
         for call in calls:
@@ -160,20 +193,40 @@ def commands(_, folder):
     )
 
 
+def cost(job):
+    """Seconds, and the megabytes that the job allocates."""
+    seconds = best_time(job, repeat=2)
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return np.array([seconds, peak / 2**20])
+
+
+def every_growth(_, folder):
+    """The features that grow most with ten times the scenarios, and the replicates."""
+    costs = []
+    for k, size in enumerate([(3, 40, 30), (3, 400, 30), (3, 40, 300)]):
+        (folder / str(k)).mkdir()
+        work = jobs(simulated(*size), folder / str(k))
+        costs.append({name: cost(job) for name, job in work.items() if name not in BY_NUTS})
+    ratios = {
+        name: np.hstack([x[name] / base for x in costs[1:]]) for name, base in costs[0].items()
+    }
+    worst = sorted(ratios, key=lambda name: -ratios[name].max())[:8]
+    header = ["Feature", "Scenarios: time", "Memory", "Replicates: time", "Memory"]
+    table(header, ([name, *(f"{x:.1f}" for x in ratios[name])] for name in worst))
+
+
 def growth(_, __):
     """Time and allocated memory, from a frame to a printed comparison and ranking."""
 
-    def cost(frame, **design):
+    def analysis(frame, **design):
         def job():
             study = bb.Study(frame, **LOSS, **design)
             return str(study.compare("m0", "m1", seed=1)), study.rank(seed=1).summary()
 
-        seconds = best_time(job)
-        tracemalloc.start()
-        job()
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return np.array([seconds, peak / 2**20])
+        return cost(job)
 
     def ragged(scenarios):
         """Every run has its own id, and one scenario has most of the replicates."""
@@ -182,11 +235,13 @@ def growth(_, __):
 
     steps = {
         "Replicates, 1,000 to 10,000": [
-            cost(simulated(4, 50, n, extras=False)) for n in (1000, 10_000)
+            analysis(simulated(4, 50, n, extras=False)) for n in (1000, 10_000)
         ],
-        "Scenarios, 100 to 1,000": [cost(simulated(4, n, 50, extras=False)) for n in (100, 1000)],
+        "Scenarios, 100 to 1,000": [
+            analysis(simulated(4, n, 50, extras=False)) for n in (100, 1000)
+        ],
         "Ragged and unpaired, 100 to 1,000 scenarios": [
-            cost(ragged(n), paired=False) for n in (100, 1000)
+            analysis(ragged(n), paired=False) for n in (100, 1000)
         ],
     }
     rows = [
@@ -253,7 +308,9 @@ def scale(_, folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (peers, features, commands, growth, scale)}
+    parts = {
+        part.__name__: part for part in (peers, features, commands, growth, every_growth, scale)
+    }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -34,10 +34,10 @@ def command(*arguments, **environment):
     return seconds, peak / _MEGABYTE, "\n".join(lines)
 
 
-def best_time(job):
+def best_time(job, repeat=5):
     """The best of several warm runs."""
     first = timeit.timeit(job, number=1)
-    return min(timeit.repeat(job, number=1, repeat=1 if first > 1 else 7))
+    return min(timeit.repeat(job, number=1, repeat=1 if first > 1 else repeat))
 
 
 def in_child(job):

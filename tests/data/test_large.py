@@ -37,6 +37,7 @@ def ragged_table():
     table = table.assign(
         batch=table["replicate"] // 2, fold=table["replicate"] % 2, hit=table["score"] > 1e7
     )
+    table["direction"] = table["kind"].map({"x": "higher", "y": "lower"})
     return table.assign(cost=rng.exponential(size=len(table))).sample(frac=1, random_state=1)
 
 
@@ -87,6 +88,12 @@ def assert_same_answers(large, small, **options):
         {"replicate": "batch", "within": "fold"},
         {"score": "hit"},
         {"score": "cost"},
+        {"cluster": "batch"},
+        {"replicate": "batch", "within": "fold", "reduce": "best"},
+        {"replicate": "batch", "within": "fold", "score": "hit", "reduce": "pass@1"},
+        {"absent": "not_run"},
+        {"normalize": "rank", "better": "direction"},
+        {"normalize": "minmax"},
     ],
     ids=str,
 )
@@ -157,3 +164,16 @@ def test_a_cluster_gives_the_same_answer_even_if_a_worker_is_lost(client):
         fits[1].sensitivity(leave_out=True).summary(),
     )
     assert_same(small.rank(seed=1, executor=executor).scenarios(), rankings[1].scenarios())
+
+
+def test_anytime_limits_sweeps_and_refits_in_chunks(files):
+    large, small = bb.Study(files(), **DESIGN), bb.Study(TABLE, **DESIGN)
+    fits, _ = assert_same_answers(large, small, anytime=True)
+    assert_same(*(x.refit(leave_out=("x", 4), margin=0.1).summary() for x in fits))
+    assert_same(*(x.sensitivity(leave_out=True, shared_seeds=True).summary() for x in fits))
+    assert_same(*(x.plan(budget=100, extend=True).allocation() for x in fits))
+
+
+def test_several_method_columns_are_refused_and_not_read_whole(files):
+    with pytest.raises(ValueError, match="single method column"):
+        bb.Study(files(), **DESIGN, method=["method", "fold"])

@@ -388,3 +388,20 @@ def test_tables_by_method_are_joined_on_their_labels(label, score):
         "A", "B"
     )
     assert row(fit, "population")["se"] == approx(bb.classical.paired_t([1, 2, 1, 3]).se)
+
+
+def test_many_like_files_name_the_one_with_a_fault(tmp_path):
+    keys = {"score": "score", "better": "higher", "scenario": "task", "replicate": "seed"}
+    for method, task in [(m, t) for m in "AB" for t in "xyz"]:
+        rows = "".join(f"{seed},{seed * ord(method) + ord(task)}\n" for seed in range(3))
+        (tmp_path / f"{method}_{task}.csv").write_text(f"seed,score\n{rows}\n")
+    study = bb.Study(tmp_path / "{method}_{task}.csv", **keys)
+    assert study.compare("B", "A").summary()["estimate"].iloc[0] == pytest.approx(1)
+    for last, message in [
+        ("2,oops", r"'oops' in data row 3 of .*B_y"),
+        ("2", r"B_y.csv.*row 3 has 1 fields"),
+        ('2,"3', r"B_y.csv.*quote is never closed"),
+    ]:
+        (tmp_path / "B_y.csv").write_text(f"seed,score\n0,1\n1,2\n{last}\n")
+        with pytest.raises(ValueError, match=message):
+            bb.Study(tmp_path / "{method}_{task}.csv", **keys)

@@ -6,7 +6,7 @@ from scipy import stats
 
 import bayesbench as bb
 from bayesbench.data.moments import Moments
-from bayesbench.models import chains, gibbs
+from bayesbench.models import chain_state, chains
 from bayesbench.models.priors import FLAT
 from bayesbench.models.spec import Sampling
 from bayesbench.models.standardised import Constants, StandardisedData, noise_floor
@@ -105,7 +105,7 @@ def test_the_response_is_the_conditional_covariance_with_the_weighted_average():
     weights, known = np.arange(1, 7) / 21, np.full(6, np.inf)
     data = data._replace(weights=weights, df=known, pooled=np.zeros(6), loading=0.1 * LOG_SD**2)
     kept = chains.sample(data, Sampling(False, 1, 1, 0), np.random.default_rng(1))
-    error, scale = data.variance / REPLICATES, np.exp(kept.parameters[0, gibbs.LOG_SCALE])
+    error, scale = data.variance / REPLICATES, np.exp(kept.parameters[0, chain_state.LOG_SCALE])
     prior_precision = (np.eye(6) - 1 / 6) / scale**2  # with a flat intercept
     covariance = np.linalg.inv(prior_precision + np.diag(1 / error))
     shared = covariance @ (data.loading / error)

@@ -203,3 +203,9 @@ def test_sizes_past_the_limits_are_refused():
         bb.compare_summaries(given, estimate="d", se="se", better="higher")
     with pytest.raises(ValueError, match="at most 10,000"):
         study_from(long_table(A=NOISE, B=-NOISE)).rank().profile(np.arange(10**6))
+
+
+def test_a_few_ties_are_not_called_proof():
+    scores = np.random.default_rng(1).random((5, 5))
+    fit = study_from(long_table(A=scores, B=scores)).compare("A", "B")
+    assert "up to 13% of further replicates" in words(fit)  # Wilson's z^2 / (25 + z^2)

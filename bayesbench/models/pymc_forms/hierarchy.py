@@ -134,7 +134,7 @@ def report(parts: Parts, prior: Hierarchy, pattern: Any, means: Any) -> None:
         parts.contrast("new_scenario", prior.mean + prior.scale * pm.Normal("new_noise"))
         pm.Deterministic("intercept", prior.intercept)
         return
-    # The weights times the effects' conditional covariance, as in `gibbs.keep`.
+    # The weights times the effects' conditional covariance, as in `chain_state.keep`.
     weight = 1 / (prior.between + prior.error)
     pull, information = prior.error * weight, weight.sum()
     shared = (1 - pull) * loading + pull * (weight @ loading) / information

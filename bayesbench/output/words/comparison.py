@@ -9,6 +9,7 @@ from bayesbench.analysis.checks.scales import unlike_scales
 from bayesbench.analysis.comparison import diagnostics, regression
 from bayesbench.analysis.comparison.summary import summary as summary_of
 from bayesbench.base.checks import counted, listing
+from bayesbench.classical.proportions import wilson
 from bayesbench.estimation.contrast import Contrast
 from bayesbench.estimation.estimand import WIN_RATE
 from bayesbench.estimation.fit import Fit
@@ -17,6 +18,8 @@ from bayesbench.output.page import Block, Heading, Paragraph, Table, Terms
 from bayesbench.output.words import aims
 from bayesbench.output.words import design as phrases
 from bayesbench.output.words import model as model_words
+
+_NEGLIGIBLE_SHARE = 0.01
 
 
 def page(fit: Fit, level: float = 0.95) -> Iterator[Block]:
@@ -237,6 +240,10 @@ def notes(fit: Fit, summary: pd.DataFrame) -> Iterator[str]:
                 f"the {'pooled variance' if paired else 'variance of the other runs'} stands "
                 "in for its own."
             )
+    if contrast.constant and contrast.runs and not contrast.moments.mean.any():
+        trials = float(contrast.moments.count.sum())
+        if (most := wilson(0, trials).upper) > _NEGLIGIBLE_SHARE:
+            yield f"So few ties may be chance: up to {most:.0%} of further replicates could differ."
     flat = contrast.flat_scenarios
     if flat.any() and not (contrast.outcome.binary or contrast.constant):
         treatment = (
