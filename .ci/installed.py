@@ -1,4 +1,4 @@
-"""Install from a wheel and from a git URL, outside the checkout, then compare and report.
+"""Install from a wheel and from a git URL, outside the checkout, then run every command.
 
 Run by the interpreter of a test environment, whose dependencies the fresh installs reuse.
 """
@@ -11,12 +11,16 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-SCRIPT = """
-import bayesbench as bb
-print(bb.__file__)
-print(bb.example_study().compare("huber", "ols", seed=1))
-bb.example_study().report("report.html")
-"""
+KEYS = "--scenario n,errors --replicate seed --failures drop"
+STUDY = f"--score sqerr --better lower {KEYS} --seed 1"
+# Each command, the options that follow the example's file, and what it must print.
+COMMANDS = {
+    "compare": (f"huber ols {STUDY}", "huber is better than ols"),
+    "rank": (STUDY, "Ranking of 5 methods"),
+    "report": (f"{STUDY} --methods huber,ols", "Wrote report.html"),
+    "performance": (f"--estimate estimate --se se --truth 1 {KEYS}", "overage"),
+    "calibrate": ("--statistic seconds", "utoff"),
+}
 
 
 def pip(*arguments):
@@ -36,12 +40,14 @@ with tempfile.TemporaryDirectory() as temporary:
     for name, source in (("wheel", wheel), ("git", f"git+{ROOT.as_uri()}")):
         site = folder / name
         pip("install", source, "--target", site)
-        environment = os.environ | {"PYTHONPATH": str(site)}
-        printed = subprocess.check_output(
-            [sys.executable, "-c", SCRIPT], cwd=folder, env=environment, text=True
-        )
-        assert printed.startswith(str(site)), printed
-        assert "huber is better than ols" in printed, printed
+        where = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(site)}, "text": True}
+        script = "import bayesbench; print(bayesbench.example_path())"
+        example = subprocess.check_output([sys.executable, "-c", script], **where).strip()
+        assert example.startswith(str(site)), example
+        for command, (options, expected) in COMMANDS.items():
+            call = [site / "bin" / "bayesbench", command, example, *options.split()]
+            printed = subprocess.check_output(call, **where)
+            assert expected in printed, printed
         assert "The answer" in (folder / "report.html").read_text("utf-8")
         (folder / "report.html").unlink()
-        print(f"Python {sys.version.split()[0]}: the {name} install compares and reports.")
+        print(f"Python {sys.version.split()[0]}: every command runs from the {name} install.")

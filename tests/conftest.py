@@ -1,3 +1,5 @@
+import gc
+
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
@@ -7,6 +9,12 @@ import bayesbench as bb
 from tests.support import AWKWARD, awkward_table
 
 mpl.use("agg")
+
+
+def pytest_collection_finish():
+    """Full collections would otherwise walk every imported module, again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

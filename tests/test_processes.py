@@ -52,6 +52,7 @@ def start(script, cwd=None, **environment):
     )
 
 
+@pytest.mark.long
 def test_many_processes_can_start_on_an_empty_cache(tmp_path):
     first = [
         x.communicate() for x in [start(SCRIPT, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(3)]
@@ -62,6 +63,7 @@ def test_many_processes_can_start_on_an_empty_cache(tmp_path):
     assert later[1] == ""
 
 
+@pytest.mark.long
 def test_an_install_with_nowhere_to_cache(tmp_path):
     """A file in place of each cache folder stops even root from writing there."""
     shutil.copytree(

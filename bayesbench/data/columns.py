@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bayesbench.base.arrays import Flags, Floats
 from bayesbench.base.checks import counted, unknown
@@ -64,7 +65,8 @@ def numbers(values: pd.Series) -> Floats:
 
 
 def _parse(text: pd.Series) -> Floats:
-    return np.asarray(text.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan))
+    # pandas 2 would turn what it cannot read into missing values.
+    return np.asarray(pa.array(text).cast(pa.float64()), dtype=float)
 
 
 def _plain_numbers(values: pd.Series) -> pd.Series:

@@ -52,6 +52,7 @@ def test_statistics_decisions_and_counts_agree():
 
 @pytest.mark.parametrize("discrete", [False, True])
 @pytest.mark.parametrize("candidates", [None, np.linspace(1, 3, 21)], ids=["own", "grid"])
+@pytest.mark.long
 def test_guarantees_hold_and_the_default_is_never_stricter(candidates, discrete):
     rng, cutoffs = np.random.default_rng(1), []
     law = stats.binom(12, 0.1) if discrete else stats.norm()

@@ -109,6 +109,7 @@ def test_a_finding_that_cannot_change_the_conclusion_is_not_printed():
 
 
 @pytest.mark.parametrize("shape", [(1, 20), (3, 10), (12, 30)])
+@pytest.mark.long
 def test_clean_studies_seldom_get_notes(shape):
     rng, noted = np.random.default_rng(1), []
     for seed in range(600):  # enough to tell 8% from 10%

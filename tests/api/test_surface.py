@@ -20,7 +20,7 @@ EXPORTS = (
 SURFACE = {
     bb.Table: "",
     bb.Plan: "plot allocation best",
-    bb.Sensitivity: "plot flips null skipped to_xarray",
+    bb.Sensitivity: "moves plot flips null skipped to_xarray",
     bb.Performance: "plot assess compare estimands failures measures plan report study table",
     bb.Calibration: "plot cutoff guaranteed monotonicity p_within power rates runs_needed seed "
     "uncertainty undecided validate",

@@ -146,6 +146,7 @@ def client():
         yield connected
 
 
+@pytest.mark.long
 def test_a_cluster_gives_the_same_answer_even_if_a_worker_is_lost(client):
     large = bb.Study(dd.from_pandas(TABLE, npartitions=3), **DESIGN)
     small = bb.Study(TABLE, **DESIGN)

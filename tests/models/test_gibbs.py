@@ -74,6 +74,7 @@ def simulate(rng, adaptive, mean_prior):
 @pytest.mark.parametrize(
     ("adaptive", "proper_mean"), [(True, False), (False, True), (False, False)]
 )
+@pytest.mark.long
 def test_ranks_are_uniform(adaptive, proper_mean):
     rng = np.random.default_rng(0)
     prior = bb.Prior("Normal", mu=0.5, sigma=1).log_density() if proper_mean else FLAT

@@ -22,6 +22,7 @@ from tests.twins import CASES, MOST_ERRORS, by_pm_sample, disagreement
 
 
 @pytest.mark.parametrize("name", ["everything at once", "0/1 scores", "one score each"])
+@pytest.mark.long
 def test_plain_pm_sample_gives_every_reported_row(name):
     fit = CASES[name]()
     trace = by_pm_sample(fit, chains=2)
@@ -44,6 +45,8 @@ def assert_agree(study, a, b, **options):
     return fit
 
 
+@pytest.mark.long
+@pytest.mark.every_stack
 def test_adaptive_model_on_the_example(tmp_path):
     assert_agree(bb.example_study(), "huber", "ols")
     compiled = len(nuts._compiled)
@@ -55,6 +58,7 @@ def test_adaptive_model_on_the_example(tmp_path):
     assert statistics["energy"].shape == (4, 1000)
 
 
+@pytest.mark.long
 def test_normal_effects_with_priors_and_shared_seeds():
     model = bb.Model(
         "normal",
@@ -66,6 +70,7 @@ def test_normal_effects_with_priors_and_shared_seeds():
     assert_agree(study_of_differences(differences, shared_seeds=True), "A", "B", model=model)
 
 
+@pytest.mark.long
 def test_student_likelihood_finds_the_typical_difference():
     options = {"model": bb.Model(likelihood="student"), "study": {"shared_seeds": False}}
     noisy = np.arange(10)[:, None] >= 8
