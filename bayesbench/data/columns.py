@@ -4,7 +4,6 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from bayesbench.base.arrays import Flags, Floats
 from bayesbench.base.checks import counted, unknown
@@ -18,7 +17,10 @@ SOURCE = "source file"
 # Text in which a missing value stays missing, in every release of pandas.
 TEXT = "string[pyarrow]"
 # How R, Stata, SQL, Python and spreadsheets write a score that is not there.
-_MISSING = r"|na|<na>|null|none|\.[a-z]?|#?n/a|\\n|#(div/0|value|num|ref|null|spill|calc)!|#name\?"
+# The outer group is for pandas 2, which anchors only the first and last of bare alternatives.
+_MISSING = (
+    r"(|na|<na>|null|none|\.[a-z]?|#?n/a|\\n|#(div/0|value|num|ref|null|spill|calc)!|#name\?)"
+)
 _TRUTHS = {"true": "1", "false": "0"}
 _NUMBER = r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf|infinity|nan)"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
@@ -65,8 +67,7 @@ def numbers(values: pd.Series) -> Floats:
 
 
 def _parse(text: pd.Series) -> Floats:
-    # pandas 2 would turn what it cannot read into missing values.
-    return np.asarray(pa.array(text).cast(pa.float64()), dtype=float)
+    return np.asarray(text.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan))
 
 
 def _plain_numbers(values: pd.Series) -> pd.Series:
