@@ -73,6 +73,7 @@ class CompareOptions:
 
     def require_looks(self, contrast: Contrast) -> None:
         """Refuse looks that cannot be protected. A sweep's variants are not held to this."""
+        self.require_support(contrast)
         self.looks.require_support(contrast, self.estimand(contrast), contrast.design)
 
     def require_support(self, contrast: Contrast) -> None:

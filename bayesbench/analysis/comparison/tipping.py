@@ -81,7 +81,7 @@ def _slack(fit: Fit, level: float) -> float:
     """The room that the nearer limit has before zero, or the farther before the margin."""
     target = fit.prior_target
     draws, rule = fit.draws(target), fit.rule(target)
-    draws = draws * np.sign(np.median(draws))
+    draws = draws * np.copysign(1, np.median(draws))
     tails = (1 - level) / 2, (1 + rule.inner_level(level)) / 2
     near, far, low, high = tables.quantiles(draws, [*tails, *special.ndtr([-1, 1])])
     return float(min(near, far - (rule.margin or -np.inf)) / ((high - low) / 2 or draws.std()))

@@ -56,7 +56,8 @@ class Writer:
             case _ if value is pd.NA or value is pd.NaT:
                 return None
             case datetime.datetime():
-                zone = getattr(value.tzinfo, "key", None)
+                # pandas 2 uses pytz, which has its own word for the name.
+                zone = getattr(value.tzinfo, "key", getattr(value.tzinfo, "zone", None))
                 return {"$": "timestamp", "text": value.isoformat(), "zone": zone}
             case datetime.date():
                 return {"$": "date", "text": value.isoformat()}
