@@ -118,3 +118,14 @@ def test_wide_tables(capsys, tmp_path):
     assert main(command) == 2
     assert main([*command, "--wide"]) == 0
     assert "new is better than old on average: -0.4500" in capsys.readouterr().out
+
+
+def test_a_sweep_and_anytime_limits(capsys):
+    study = "--score sqerr --better lower --scenario n,errors --replicate seed --failures drop"
+    compare = ["compare", str(bb.example_path()), "huber", "ols", *study.split(), "--anytime"]
+    assert main(compare) == 0
+    assert "anytime weighted t" in capsys.readouterr().out
+    assert main([*compare, "--sensitivity", "--format", "csv"]) == 0
+    assert "leave_out" in capsys.readouterr().out
+    assert main(["rank", str(bb.example_path()), *study.split(), "--anytime"]) == 0
+    assert "at every look" in capsys.readouterr().out

@@ -29,6 +29,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--effects", choices=get_args(names.EffectsName), default="adaptive")
     add("--likelihood", choices=get_args(names.LikelihoodName), default="auto")
     add_anytime(parser)
+    add("--sensitivity", action="store_true", help="print the usual sweep in place of the fit")
     add("--sampler", choices=get_args(names.SamplerName), default="auto")
     add("--draws", type=int, default=1000, help="per chain (default: 1000)")
     add("--chains", type=int, default=4, help="(default: 4)")
@@ -42,4 +43,6 @@ def _compare(arguments: argparse.Namespace) -> str:
     options |= pick(arguments, "sampler", "draws", "chains", "seed")
     model = bb.Model(arguments.effects, arguments.likelihood)
     fit = study(arguments).compare(arguments.a, arguments.b, model=model, **options)
+    if arguments.sensitivity:
+        return show(fit.sensitivity(level=arguments.level), arguments.format)
     return show(fit, arguments.format, level=arguments.level)

@@ -21,6 +21,7 @@ from bayesbench.data.table import Scores
 # Scores that agree to this relative size have an offset, which must not set their rounding error.
 _CLOSE = 1e-6
 _MANY_TIES = 10
+_MOST_NAMED = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,19 @@ class Tally:
 
     attempted: Ints
     failed: Ints
+
+    def gaps(self, methods: Sequence[Label]) -> str:
+        """Which methods lack whole scenarios, and what leaving them out would keep."""
+        scored = self.attempted > self.failed
+        lacking = (~scored[scored.any(axis=1)]).sum(axis=0)
+        order = np.argsort(-lacking, kind="stable")[: np.count_nonzero(lacking)]
+        if not len(order):
+            return "Their runs never meet."
+        named = ", ".join(f"{methods[j]} ({lacking[j]:,})" for j in order[:_MOST_NAMED])
+        more = f" and {len(order) - _MOST_NAMED} more" if len(order) > _MOST_NAMED else ""
+        whole = len(methods) - len(order)
+        rest = f" The other {whole:,} have them all." if whole > 1 else ""
+        return f"Whole scenarios are missing for {named}{more}.{rest}"
 
 
 class Rows(NamedTuple):
@@ -300,12 +314,13 @@ class Runs:
         """Keep the scenarios in which every method has a score."""
         complete = np.asarray(self.counts.all(axis=1))
         if not complete.any():
-            finished = (self.tally.attempted - self.tally.failed).sum(axis=0)
-            sparsest = [f"{self.methods[j]} ({finished[j]:,})" for j in finished.argsort()[:5]]
+            others = "choose a failure policy that substitutes scores"
+            if self.design.absent == "not_run":
+                others = "score missing runs as failures, with absent='failed' and failures="
             raise NotApplicableError(
-                "No scenario is left in which every one of these methods has a score. Those with "
-                f"the fewest scores are {', '.join(sparsest)}. Leave such methods out, as in "
-                "rank(methods=[...]), or choose a failure policy that substitutes scores."
+                "No scenario is left in which every one of these methods has a score. "
+                f"{self.tally.gaps(self.methods)} Leave such methods out, as in "
+                f"rank(methods=[...]), or {others}."
             )
         return self.only(complete)
 

@@ -158,7 +158,10 @@ def weighted_average(
 
 
 def anchored(pattern: Any, response: Any, weights: Any, average: Any) -> Any:
-    """Move the effects in proportion to ``response``, until their weighted average is this."""
-    moved = response * ((average - pattern @ weights) / (response @ weights))[..., None]
-    moved += pattern
-    return moved
+    """Move the effects in proportion to ``response``, until their weighted average is this.
+
+    An array of responses is overwritten, since a new one would cost a twentieth of a fit.
+    """
+    response *= ((average - pattern @ weights) / (response @ weights))[..., None]
+    response += pattern
+    return response

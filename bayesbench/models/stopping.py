@@ -44,7 +44,8 @@ def r_hat_and_ess(chains: Floats) -> tuple[float, float]:
     half = chains.shape[1] // 2
     split = np.vstack([chains[:, :half], chains[:, -half:]])
     bulk, tails = _normal_scores(split), _normal_scores(np.abs(split - np.median(split)))
-    return max(_r_hat(bulk), _r_hat(tails)), _ess(bulk)
+    variances = _variances(bulk)
+    return max(_r_hat(*variances), _r_hat(*_variances(tails))), _ess(bulk, *variances)
 
 
 def _normal_scores(values: Floats) -> Floats:
@@ -72,14 +73,13 @@ def _variances(chains: Floats) -> tuple[float, float]:
     return within, within * (length - 1) / length + float(chains.mean(axis=1).var(ddof=1))
 
 
-def _r_hat(chains: Floats) -> float:
-    within, total = _variances(chains)
+def _r_hat(within: float, total: float) -> float:
     return float(np.sqrt(total / within)) if within else 1.0
 
 
-def _ess(chains: Floats) -> float:
+def _ess(chains: Floats, within: float, total: float) -> float:
     """The draws over their autocorrelation time, summed by Geyer's initial monotone sequence."""
-    length, (within, total) = chains.shape[1], _variances(chains)
+    length = chains.shape[1]
     spectrum = np.fft.rfft(chains - chains.mean(axis=1, keepdims=True), 2 * length)
     autocovariance = np.fft.irfft((np.abs(spectrum) ** 2).mean(axis=0))[:length] / length
     correlation = np.append(1, 1 - (within - autocovariance[1:]) / total)

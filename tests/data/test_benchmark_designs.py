@@ -256,3 +256,19 @@ def test_the_recipes_read_what_the_tools_write(tmp_path, monkeypatch):
         [exact, 0.5, 0.7, 0.2]
     )
     assert names["studies"][0].scenarios.index.tolist() == ["math_hard"]
+
+
+def test_methods_that_lack_whole_scenarios_are_named():
+    scores = dict(zip("ABCD", np.random.default_rng(1).normal(size=(4, 3, 6)), strict=True))
+    table = long_table(**scores).query("method != 'C' or scenario == 1")
+    study = study_from(table.query("method != 'D' or scenario != 1"), absent="not_run")
+    with pytest.raises(ValueError, match=r"for C \(2\), D \(1\). The other 2 .* absent='failed'"):
+        study.rank()
+    assert "missing for D (1)." in " ".join(str(study.rank(["A", "B", "D"])).split())
+
+
+def test_zero_one_tasks_beside_partial_credit_are_not_copies():
+    rng = np.random.default_rng(1)
+    a, b = ([*(rng.random((3, 60)) < 0.5), rng.random(60)] for _ in "ab")
+    checks = study_from(long_table(A=a, B=b)).compare("A", "B", seed=1).diagnostics()
+    assert not checks.filter(like="dupl", axis=0)["flagged"].item()

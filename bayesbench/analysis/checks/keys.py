@@ -26,7 +26,9 @@ def paired_copies(runs: Runs, flat: Flags) -> Copies:
     table = pd.DataFrame(
         {"scenario": runs.scenario, "a": runs.values[:, 0], "b": runs.values[:, 1]}
     )
-    table = table[(difference(*runs.values.T) != 0) & ~flat[runs.scenario]]
+    # Of two outcomes, one method's tells the other's wherever they differ.
+    outcomes = (table.groupby("scenario")[["a", "b"]].nunique() <= 2).all(axis=1).to_numpy()
+    table = table[(difference(*runs.values.T) != 0) & ~(flat | outcomes)[runs.scenario]]
     singly = min(int(table.duplicated(["scenario", x]).sum()) for x in ("a", "b"))
     copies = int(table.duplicated().sum()) if singly else 0
     if not (copies > 0 and copies >= 0.9 * singly and len(table) - copies >= 3):

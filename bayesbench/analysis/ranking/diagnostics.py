@@ -82,6 +82,8 @@ def _influential_scenario(means: MethodMeans, rivals: list[Contrast]) -> Check:
             "scenarios, "
             f"but a few outweigh them, above all '{contrast.scenarios.labels[suspects[found[0]]]}'."
         )
+    if found and means.scale.linear and not (means.runs.design.normalize or means.signed):
+        finding += " If their scales differ, try normalize='rank'."
     statistic = "scenarios whose removal changes the winner"
     return Check.of("influential_scenario", statistic, deciding, found, True, finding)
 

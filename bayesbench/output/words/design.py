@@ -122,10 +122,11 @@ def losses(runs: Runs) -> Iterator[str]:
         (~runs.kept & ~failed, "For want of scores, the analysis leaves out"),
     ):
         if gone.any():
+            gaps = f" {runs.tally.gaps(runs.methods)}" if len(runs.methods) > 2 else ""
             yield (
                 f"{cause} {counted(int(gone.sum()), 'scenario')} "
                 f"({listing(runs.table.scenarios.labels[gone], 4)}). That changes the estimand: "
-                f"averages are over the remaining {len(runs.scenarios):,}."
+                f"averages are over the remaining {len(runs.scenarios):,}.{gaps}"
             )
 
 

@@ -14,6 +14,7 @@ from bayesbench.analysis.table import TableRecord
 from bayesbench.base import checks
 from bayesbench.base.arrays import Label
 from bayesbench.base.options import Across
+from bayesbench.data.columns import names
 from bayesbench.output.digits import Precision
 from bayesbench.output.words.design import percent
 
@@ -64,7 +65,7 @@ def paper_table(
     note = " ".join(_key(table.iloc[:, len(keys) :], level, limits))
     if "precision_gain" in measures:
         note += f" Precision gain is over {parts[0].table.methods[parts[0].raw.reference]}."
-    if by is not None:
+    if by is not None and len(names(by)) < len(parts[0].table.design.scenario):
         note += "".join(_cancelled(parts, measures, level))
     return TableRecord(table, len(keys), note)
 

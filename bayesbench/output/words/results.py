@@ -148,6 +148,7 @@ def driven_by(part: Simulation, name: str, level: float) -> Iterator[str]:
     found, subject = findings.drivers(part, name, level), _measure(part, name)
     if not any(found.values()):
         yield f"No factor clearly changed any method's {subject}."
+    most = " most" if len(part.table.design.scenario) > 1 else ""
     for method, (first, *others) in [item for item in found.items() if item[1]][:_MOST_METHODS]:
         low, high = (
             f"{_value(part, name, x)} at {first.factor} = {k}"
@@ -155,7 +156,7 @@ def driven_by(part: Simulation, name: str, level: float) -> Iterator[str]:
         )
         also = f" It also depended on {_joined([x.factor for x in others])}." if others else ""
         yield (
-            f"With {_method(part, method)}, the {subject} depended most on {first.factor}, from "
+            f"With {_method(part, method)}, the {subject} depended{most} on {first.factor}, from "
             f"{low} to {high}.{also}"
         )
 
