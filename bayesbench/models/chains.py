@@ -23,10 +23,10 @@ _BRIEF = 1000  # draws
 
 def sample(data: StandardisedData, sampling: Sampling, rng: Generator) -> chain_state.Kept:
     """Draw the hierarchy alone, in standard units."""
-    kept = chain_state.Kept.empty(data, sampling.size)
+    kept, start = chain_state.Kept.empty(data, sampling.size), _starts(data)
 
     def run(rows: slice, stream: Generator, status: Ints) -> None:
-        state, own = _start(data, stream), chain_state.Kept._make(x[rows] for x in kept)
+        state, own = start(stream), chain_state.Kept._make(x[rows] for x in kept)
         work = chain_state.workspace(data, state)
         gibbs.run_chain(data, state, work, *_sweeps(sampling), stream, own, status)
 
@@ -38,11 +38,11 @@ def sample_coupled(
     data: StandardisedData, level: Population, anchor: Anchor, sampling: Sampling, rng: Generator
 ) -> tuple[chain_state.Kept, PopulationDraws, Floats]:
     """Draw the hierarchy with the population above it, and the average's variance ratio."""
-    kept = chain_state.Kept.empty(data, sampling.size)
+    kept, start = chain_state.Kept.empty(data, sampling.size), _starts(data)
     above = np.empty((sampling.size, LOG_PRECISION + 1))
 
     def run(rows: slice, stream: Generator, status: Ints) -> None:
-        state, own = _start(data, stream), chain_state.Kept._make(x[rows] for x in kept)
+        state, own = start(stream), chain_state.Kept._make(x[rows] for x in kept)
         scale = float(np.exp(state[chain_state.LOG_SCALE]))
         top = Top.start(level, anchor, data.mean * data.unit, scale * data.unit)
         state[chain_state.LOG_SCALE] = min(
@@ -107,19 +107,25 @@ def _in_threads(
             status[:, chain_state.STOP] = 1  # Ctrl-C reaches only this thread
 
 
-def _start(data: StandardisedData, rng: Generator) -> Floats:
+def _starts(data: StandardisedData) -> Callable[[Generator], Floats]:
     """Scatter the chains around rough estimates, so that R-hat can show a failure to mix.
 
     The numbers here are tuning choices, which affect only where a chain starts.
     """
-    state = np.zeros(chain_state.SLOPES + data.terms)
     centre = float(np.median(data.mean))
-    scale = (np.abs(data.mean - centre).mean() + data.floor / 2) * rng.lognormal(0, 0.7)
-    state[chain_state.LOG_SCALE] = data.log_scale_prior.nearest(np.log(scale))
-    state[chain_state.SLOPE_PRECISION] = 1.0
-    growth = rng.uniform(0.1, 0.9)
-    state[chain_state.GROWTH] = growth if data.adaptive else 0.0
-    state[chain_state.LOG_NU] = rng.normal(np.log(1 / (data.log_sd.std() + 0.2)), 0.5)
-    state[chain_state.LOG_S0_SQUARED] = rng.normal(-np.log((1 / data.variance).mean()), 0.5)
-    state[chain_state.MU] = data.mean_prior.nearest(centre)
-    return state
+    scale = np.abs(data.mean - centre).mean() + data.floor / 2
+    log_nu, log_s0_squared = -np.log([data.log_sd.std() + 0.2, (1 / data.variance).mean()])
+
+    def start(rng: Generator) -> Floats:
+        state = np.zeros(chain_state.SLOPES + data.terms)
+        log_scale = np.log(scale * rng.lognormal(0, 0.7))
+        state[chain_state.LOG_SCALE] = data.log_scale_prior.nearest(log_scale)
+        state[chain_state.SLOPE_PRECISION] = 1.0
+        growth = rng.uniform(0.1, 0.9)
+        state[chain_state.GROWTH] = growth if data.adaptive else 0.0
+        state[chain_state.LOG_NU] = rng.normal(log_nu, 0.5)
+        state[chain_state.LOG_S0_SQUARED] = rng.normal(log_s0_squared, 0.5)
+        state[chain_state.MU] = data.mean_prior.nearest(centre)
+        return state
+
+    return start

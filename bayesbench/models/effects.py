@@ -129,7 +129,7 @@ class Hierarchy:
         standard = standardise(self.data, self.model)
         kept = chains.sample(standard, self.sampling, self.rng)
         pattern = kept.in_score_units(standard.unit)[0]
-        return anchored(pattern, kept.response, self.data.weights, self.fixed_alone())
+        return np.asarray(anchored(pattern, kept.response, self.data.weights, self.fixed_alone()))
 
     def pattern_alone(self) -> Drawn:
         """The effects before they are anchored, under the default priors, and their SD as tau."""

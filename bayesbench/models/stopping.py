@@ -28,7 +28,9 @@ def converged_posterior(
     """Sample, thinning more each time, so that the number of draws stays as requested."""
     while True:
         posterior = draw_posterior(data, model, sampling, instead)
-        found = Convergence.by(r_hat_and_ess, headline(posterior), sampling.chains)
+        # The wins are drawn independently, or are `fixed` again.
+        chained = {name: x for name, x in headline(posterior).items() if name != "net_wins"}
+        found = Convergence.by(r_hat_and_ess, chained, sampling.chains)
         most = MOST_EFFORT[posterior.engine]
         if (found.converged and not posterior.divergences) or sampling.effort >= most:
             return posterior, found
@@ -43,13 +45,14 @@ def r_hat_and_ess(chains: Floats) -> tuple[float, float]:
     """The rank-normalised split R-hat and the bulk effective sample size; a row per chain."""
     half = chains.shape[1] // 2
     split = np.vstack([chains[:, :half], chains[:, -half:]])
-    bulk, tails = _normal_scores(split), _normal_scores(np.abs(split - np.median(split)))
+    bulk, median = _normal_scores(split)
+    tails, _ = _normal_scores(np.abs(split - median))
     variances = _variances(bulk)
     return max(_r_hat(*variances), _r_hat(*_variances(tails))), _ess(bulk, *variances)
 
 
-def _normal_scores(values: Floats) -> Floats:
-    """Blom's scores of the ranks, which tied values share."""
+def _normal_scores(values: Floats) -> tuple[Floats, float]:
+    """Blom's scores of the ranks, which tied values share; and the median of an even number."""
     order = values.ravel().argsort()
     ordered, scores = values.ravel()[order], np.empty(values.size)
     # Indexed by twice the rank, since ties make half ranks.
@@ -59,7 +62,8 @@ def _normal_scores(values: Floats) -> Floats:
     else:
         bounds = np.concatenate([[0], starts, [values.size]])
         scores[order] = table[bounds[:-1] + bounds[1:] + 1].repeat(np.diff(bounds))
-    return scores.reshape(values.shape)
+    middle = values.size // 2
+    return scores.reshape(values.shape), float(ordered[middle - 1] + ordered[middle]) / 2
 
 
 @lru_cache(maxsize=4)
@@ -69,8 +73,10 @@ def _blom(size: int) -> Floats:
 
 def _variances(chains: Floats) -> tuple[float, float]:
     r"""The variance within chains, :math:`W`, and in all, :math:`(n - 1) W / n + B / n`."""
-    within, length = float(chains.var(axis=1, ddof=1).mean()), chains.shape[1]
-    return within, within * (length - 1) / length + float(chains.mean(axis=1).var(ddof=1))
+    (count, length), means = chains.shape, chains.mean(axis=1)
+    deviations, between = (chains - means[:, None]).ravel(), means - means.sum() / count
+    within = float(deviations @ deviations) / (count * (length - 1))
+    return within, within * (length - 1) / length + float(between @ between) / (count - 1)
 
 
 def _r_hat(within: float, total: float) -> float:
