@@ -112,7 +112,13 @@ def jobs(frame, folder):
         "compare, 0/1 scores": refit({"score": "hit"}),
         "compare, cluster": refit({"cluster": "run"}),
         "compare, pass@k": refit(
-            {"score": "hit", "replicate": "run", "within": "fold", "reduce": "pass@2"}
+            {
+                "score": "hit",
+                "replicate": "run",
+                "within": "fold",
+                "reduce": "pass@2",
+                "better": "higher",
+            }
         ),
         "compare, not run": refit({"data": ragged, "absent": "not_run"}),
         "compare, anytime": refit(anytime=True),
