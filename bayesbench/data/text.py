@@ -34,33 +34,33 @@ def read_text(path: Path) -> io.TextIOWrapper:
 
 def split_cells(text: io.TextIOWrapper) -> pa.Array:
     """A list of cells for each line, exactly as typed."""
-    with _rows(text, separator_of(text)) as rows:
+    with _rows(text, separator := separator_of(text)) as rows:
         batches = iter(lambda: list(islice(rows, _BATCH_ROWS)), [])
-        return pa.concat_arrays([pa.array([], CELLS), *(pa.array(x, CELLS) for x in batches)])
+        cells = pa.concat_arrays([pa.array(batch, CELLS) for batch in batches])
+    _require_end(cells[-1].as_py(), separator)
+    return cells[:-1]
 
 
 def split_rows(text: io.TextIOWrapper, separator: str) -> list[list[str]]:
     """The same as lists, for a small file whose separator is known."""
     with _rows(text, separator) as rows:
-        return list(rows)
+        *cells, last = rows
+    _require_end(last, separator)
+    return cells
 
 
 @contextmanager
 def _rows(text: io.TextIOWrapper, separator: str) -> Iterator[Iterator[list[str]]]:
-    def checked() -> Iterator[list[str]]:
-        rows = csv.reader(chain(text, [_END]), delimiter=separator, skipinitialspace=True)
-        last = next(rows)
-        for row in rows:
-            yield last
-            last = row
-        if last != _END.split(separator):
-            raise csv.Error("a quote is never closed")
-
     usual_limit = csv.field_size_limit(2**31 - 1)  # a cell may hold a whole log
     try:
-        yield checked()
+        yield csv.reader(chain(text, [_END]), delimiter=separator, skipinitialspace=True)
     finally:
         csv.field_size_limit(usual_limit)
+
+
+def _require_end(last: list[str], separator: str) -> None:
+    if last != _END.split(separator):
+        raise csv.Error("a quote is never closed")
 
 
 def separator_of(text: io.TextIOWrapper) -> str:

@@ -156,12 +156,12 @@ def features(python, folder):
         theirs = json.loads(command(python, SCRIPTS / "with_peers.py", folder / "scores.npy")[2])
         columns.append({})
         for name, job in work.items():
-            seconds, peak = in_child(job)
+            seconds, _ = in_child(job)
             package, peer_seconds = theirs.get(name, ("", 0))
             ratio = f"{peer_seconds / seconds:.1f}x {package}" if package else ""
-            columns[-1][name] = [duration(seconds), f"{peak:.0f}", ratio]
+            columns[-1][name] = [duration(seconds), ratio]
     table(
-        ["Feature", "Small", "MB", "Speed-up", "Large", "MB", "Speed-up"],
+        ["Feature", "Small", "Speed-up", "Large", "Speed-up"],
         ([name, *columns[0][name], *columns[1][name]] for name in work),
     )
 

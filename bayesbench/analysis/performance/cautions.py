@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from bayesbench.analysis.performance.measures import MEASURES
 from bayesbench.analysis.performance.simulation import Simulation
@@ -12,9 +11,6 @@ from bayesbench.base.checks import counted
 from bayesbench.classical.simultaneous import each_level
 from bayesbench.data.columns import row_name
 
-# rsimsum's limits for a wild estimate, in SDs, and for a wild standard error, in typical ones. Here
-# both come from medians, which the wild values cannot move.
-_WILD_ESTIMATE, _WILD_SE, _MAD_TO_SD = 10, 100, 1.4826
 _MOST_NAMED = 3
 # The side of its target on which a measure flatters power or width.
 _FLATTERING = {"size": 1, "coverage": -1}
@@ -24,35 +20,20 @@ def _of(part: Simulation) -> str:
     return "" if part.estimand is None else f" of {part.estimand}"
 
 
-def _medians(part: Simulation, values: Floats) -> Floats:
-    return np.asarray(pd.DataFrame(values).groupby(part.raw.runs.scenario).transform("median"))
-
-
 def wild(part: Simulation, methods: Sequence[int]) -> str:
     """Name the runs whose estimate or standard error is far beyond the rest of their scenario."""
     raw, chosen = part.raw, list(methods)
     if "estimate" not in raw.columns:
         return ""
-    error = raw.error[:, chosen]
-    se = raw.columns.get("se", np.full(raw.error.shape, np.nan))[:, chosen]
-    distance = np.abs(error - _medians(part, error))
-    with np.errstate(all="ignore"):
-        z = distance / (_MAD_TO_SD * _medians(part, distance) * _WILD_ESTIMATE)
-        excess = np.fmax(
-            np.where(np.isinf(z), 0, z),
-            np.where(np.isinf(se), 0, se / (_WILD_SE * _medians(part, se))),
-        )
-    # A handful of runs cannot say what is typical.
-    excess = np.where(
-        raw.by_row(raw.runs.counts[:, chosen]) >= 10, np.nan_to_num(excess, posinf=0), 0
-    )
+    by_estimate, by_se = (x[:, chosen] for x in raw.wildness)
+    excess = np.maximum(by_estimate, by_se)
     if not (count := int((excess > 1).sum())):
         return ""
     names = []
     for position in np.argsort(-excess, axis=None)[: min(count, _MOST_NAMED)]:
         row, k = divmod(int(position), len(chosen))
         source = int(raw.runs.values[row, chosen[k]])
-        what = "estimate" if z[row, k] > 1 else "se"
+        what = "estimate" if by_estimate[row, k] > 1 else "se"
         where = (
             part.table.name(part.table.cells.cell[source])
             if raw.runs.design.paired

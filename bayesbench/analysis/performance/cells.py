@@ -77,6 +77,15 @@ class Cells:
 
     def limits(self, level: float) -> tuple[Floats, Floats]:
         """Each cell's Monte Carlo interval."""
+        if level not in self._limits_by_level:
+            self._limits_by_level[level] = self._limits(level)
+        return self._limits_by_level[level]
+
+    @cached_property
+    def _limits_by_level(self) -> dict[float, tuple[Floats, Floats]]:
+        return {}
+
+    def _limits(self, level: float) -> tuple[Floats, Floats]:
         kind, count = self.measure.limits, np.maximum(self.count, 2)
         if kind is Limits.RATE:
             rate, trials = self.estimate.clip(0, 1), count.copy()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 
 from bayesbench.base.arrays import Flags, Floats, Ints
 from bayesbench.base.caching import cached_property
@@ -14,6 +15,10 @@ from bayesbench.data.runs import Runs
 from bayesbench.data.statistics import Centred
 
 _Array = TypeVar("_Array", Floats, Ints, Flags)
+
+# rsimsum's limits for a wild estimate, in SDs, and for a wild standard error, in typical ones. Here
+# both come from medians, which the wild values cannot move.
+_WILD_ESTIMATE, _WILD_SE, _MAD_TO_SD = 10, 100, 1.4826
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +127,21 @@ class RawEstimates:
     def mean(self, values: Floats) -> Floats:
         """By scenario and method."""
         return np.asarray(self.runs.totals(values) / self.count(values))
+
+    @cached_property
+    def wildness(self) -> tuple[Floats, Floats]:
+        """How many times its limit each run's estimate lies out, and its standard error."""
+
+        def medians(values: Floats) -> Floats:
+            return np.asarray(pd.DataFrame(values).groupby(self.runs.scenario).transform("median"))
+
+        se = self.columns.get("se", np.full(self.error.shape, np.nan))
+        distance = np.abs(self.error - medians(self.error))
+        with np.errstate(all="ignore"):
+            z = distance / (_MAD_TO_SD * medians(distance) * _WILD_ESTIMATE)
+            ratio = se / (_WILD_SE * medians(se))
+        enough = self.by_row(self.runs.counts) >= 10  # a handful cannot say what is typical
+        return enough * np.nan_to_num(z, posinf=0), enough * np.nan_to_num(ratio, posinf=0)
 
     def by_row(self, cells: _Array) -> _Array:
         """Repeat each scenario's values for its rows."""
