@@ -1,6 +1,6 @@
 """Build the tidy tables that results return."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,9 +56,14 @@ def quantiles(draws: Floats, levels: Sequence[float]) -> Floats:
 
 def from_rows(rows: Mapping[tuple[Any, ...], Row], names: Sequence[str]) -> pd.DataFrame:
     """One table row for each key. Columns that a row lacks are NaN there."""
-    columns = dict.fromkeys(name for row in rows.values() for name in row)
-    values = {name: [row.get(name, np.nan) for row in rows.values()] for name in columns}
-    return pd.DataFrame(values, ordered_index(list(zip(*rows, strict=True)), names), copy=False)
+    index = ordered_index(list(zip(*rows, strict=True)), names)
+    return pd.DataFrame(by_column(rows.values()), index, copy=False)
+
+
+def by_column(rows: Collection[Row]) -> dict[str, list[Any]]:
+    """The same cells, as lists."""
+    columns = dict.fromkeys(name for row in rows for name in row)
+    return {name: [row.get(name, np.nan) for row in rows] for name in columns}
 
 
 def side_by_side(keys: Mapping[str, Iterable[Any]], blocks: Mapping[str, Row]) -> pd.DataFrame:

@@ -271,4 +271,4 @@ def test_zero_one_tasks_beside_partial_credit_are_not_copies():
     rng = np.random.default_rng(1)
     a, b = ([*(rng.random((3, 60)) < 0.5), rng.random(60)] for _ in "ab")
     checks = study_from(long_table(A=a, B=b)).compare("A", "B", seed=1).diagnostics()
-    assert not checks.filter(like="dupl", axis=0)["flagged"].item()
+    assert not checks.loc["copied_replicates", "flagged"]

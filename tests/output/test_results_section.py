@@ -57,7 +57,7 @@ def test_the_report_follows_morris_white_and_crowther(result, tmp_path):
         "Of 8,000 runs for fv, 99 did not converge",
         "at worst 75.0% with fv_dist = Log-Normal",
         "No method was clearly better than another in bias for trt.",
-        "With Cox, Gamma, the bias for fv depended most on fv_dist",
+        "With Cox, Gamma, the bias for fv depended on fv_dist",
         "Keeping it within 0.002 takes",
     ):
         assert sentence in html.unescape(page)

@@ -1,6 +1,6 @@
 """A comparison's estimates: by estimand, by scenario, by the bootstrap, and as draws."""
 
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,7 +35,13 @@ def summary(fit: Fit, level: float) -> pd.DataFrame:
         for approach, make in (("classical", classical_row), ("posterior", posterior_row)):
             row = make(fit, estimand, level)
             rows[estimand.name, approach] = {name: row.get(name, np.nan) for name in columns}
-    return tables.from_rows(rows, ["target", "approach"])
+    return pd.DataFrame(tables.by_column(rows.values()), _index(tuple(rows)).copy(), copy=False)
+
+
+@cache
+def _index(keys: tuple[tuple[str, str], ...]) -> pd.Index:
+    """There are only a few, and each takes a fiftieth of a fit to build."""
+    return tables.ordered_index(list(zip(*keys, strict=True)), ["target", "approach"])
 
 
 def classical_row(fit: Fit, estimand: Estimand, level: float) -> Row:

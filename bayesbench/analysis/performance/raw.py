@@ -141,7 +141,8 @@ class RawEstimates:
             z = distance / (_MAD_TO_SD * medians(distance) * _WILD_ESTIMATE)
             ratio = se / (_WILD_SE * medians(se))
         enough = self.by_row(self.runs.counts) >= 10  # a handful cannot say what is typical
-        return enough * np.nan_to_num(z, posinf=0), enough * np.nan_to_num(ratio, posinf=0)
+        z, ratio = (np.where(enough, np.nan_to_num(x, posinf=0), 0.0) for x in (z, ratio))
+        return z, ratio
 
     def by_row(self, cells: _Array) -> _Array:
         """Repeat each scenario's values for its rows."""
