@@ -1,11 +1,13 @@
 """Tell the user about work that takes more than about two seconds."""
 
 import sys
-from collections.abc import Callable, Iterable
-from concurrent.futures import Executor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
 from typing import Any
 
 _BAR = "{desc}: {percentage:3.0f}% |{bar:20}| {remaining} left"
+_MOST_WAITING = 256
 
 
 def announce(pause: str) -> None:
@@ -38,9 +40,21 @@ def map_tasks(
             "executor must be a concurrent.futures executor (for Dask, client.get_executor()), "
             f"not {type(executor).__name__}."
         )
-    futures = [executor.submit(function, item) for item in items]
+    return list(progress(task, _results(executor, function, items), total))
+
+
+def _results(
+    executor: Executor, function: Callable[[Any], Any], items: Iterable[Any]
+) -> Iterator[Any]:
+    """Only so many items wait at once, so that they need not all be in memory."""
+    waiting: deque[Future[Any]] = deque()
     try:
-        return [future.result() for future in progress(task, futures)]
+        for item in items:
+            waiting.append(executor.submit(function, item))
+            if len(waiting) > _MOST_WAITING:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
     finally:
-        for future in futures:
+        for future in waiting:
             future.cancel()

@@ -27,7 +27,7 @@ from bayesbench.models.spec import Model, Sampling
 from bayesbench.models.standardised import CONSTANTS, log_scale_prior, noise_floor
 from bayesbench.models.stopping import converged_posterior
 
-# These three were set by comparison with refits. Weights must be worth this share of the draws.
+# These cuts are our own, checked against refits. Weights must be worth this share of the draws.
 _LEAST_SHARE = 0.7
 # No weight may be this many times the mean: a heavy tail of them hides from the share.
 _HEAVIEST = 5
@@ -37,6 +37,7 @@ _ANCHOR_MOVES = 0.05
 _FEWEST_SCENARIOS = 10
 # The pattern is drawn about this many times in all, but in no fewer draws to a chain than this.
 _EFFECTS, _FEWEST_DRAWS = 200_000, 100
+_HAVE_PATTERNS = Structure.HIERARCHY, Structure.KNOWN_EFFECTS
 
 
 def resampled(log_weights: Floats, size: int) -> tuple[Ints, float] | None:
@@ -136,18 +137,20 @@ class Pattern:
         both = self.data.counts, self.data.wins
         return [counts.draw_rates(x, counts.SIZE_DRAWS, rng) if x else [] for x in both]
 
+    def _fits(self, data: ModelData) -> bool:
+        """Whether ``data``, which has some of these scenarios, gets a model of the same form."""
+        structure, count = resolve(data, Model())[0], len(data.moments)
+        if structure is Structure.HIERARCHY and count < min(
+            _FEWEST_SCENARIOS, len(self.data.moments)
+        ):
+            return False
+        pairs = (data.counts, self.data.counts), (data.wins, self.data.wins)
+        same_layers = all((x and list(x.layers)) == (y and list(y.layers)) for x, y in pairs)
+        return same_layers and structure == self._structure and structure in _HAVE_PATTERNS
+
     def posterior(self, data: ModelData, keep: Flags) -> Posterior | None:
         """The averages for ``data``: the scenarios that ``keep`` marks, under any weights."""
-        structure, likelihood = resolve(data, Model())
-        usable = structure == self._structure and structure in _HAVE_PATTERNS
-        same_layers = all(
-            (x and list(x.layers)) == (y and list(y.layers))
-            for x, y in ((data.counts, self.data.counts), (data.wins, self.data.wins))
-        )
-        too_few = structure is Structure.HIERARCHY and keep.sum() < min(
-            _FEWEST_SCENARIOS, len(keep)
-        )
-        if not (usable and same_layers) or too_few:
+        if not self._fits(data):
             return None
         size, rng = self.sampling.size, np.random.default_rng(self.sampling.seed)
         if (found := resampled(-self._log_likelihood[~keep].sum(axis=0), size)) is None:
@@ -164,10 +167,7 @@ class Pattern:
         drawn = hierarchy.given_pattern(deviations[picked, rows], centre[rows], sd, rates)
         quantities = drawn.quantities | net_wins(data, Model(), drawn, rng, win_rates)
         scale = {name: x[rows] for name, x in self._drawn.parameters.items() if name == "scale"}
-        return Posterior(bounded(quantities, data), structure, likelihood, parameters=scale)
-
-
-_HAVE_PATTERNS = Structure.HIERARCHY, Structure.KNOWN_EFFECTS
+        return Posterior(bounded(quantities, data), *resolve(data, Model()), parameters=scale)
 
 
 def _with_rounded_df(hierarchy: effects.Hierarchy) -> effects.Hierarchy:

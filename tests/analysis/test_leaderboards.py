@@ -37,10 +37,10 @@ def test_the_bake_offs_reference_figures():
 
 
 @pytest.mark.parametrize(("size", "decimals"), [(6, 9), (9, 0), (30, 9), (30, 1), (80, 9), (80, 0)])
-@pytest.mark.filterwarnings("ignore:Sample size too small")  # from SciPy before 1.15
 def test_wilcoxons_test_equals_scipys(size, decimals):
     differences = np.random.default_rng(size).normal(0.4, 1.5, size).round(decimals)
-    assert signed_rank_p(differences) == approx(stats.wilcoxon(differences).pvalue)
+    method = stats.PermutationMethod() if size < 10 else "auto"  # as "auto" does from SciPy 1.15
+    assert signed_rank_p(differences) == approx(stats.wilcoxon(differences, method=method).pvalue)
 
 
 def test_friedmans_test_and_holms_steps(ranking):

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from pytest import approx
 from scipy import optimize
 
@@ -16,6 +17,12 @@ from tests.support import (
 )
 
 DIFFERENCES = normal_differences(np.random.default_rng(3))
+
+
+@pytest.fixture(autouse=True)
+def _closed_figures():
+    yield
+    pyplot.close("all")
 
 
 @pytest.fixture(scope="module")
@@ -372,3 +379,13 @@ def test_a_prior_that_another_scale_loses_is_not_blamed_on_the_scale():
     assert fit.sensitivity(scale=True).flips().empty
     assert "priors, in other units, do not apply" in words(fit.refit(scale="ratio"))
     assert "without your prior" in fit.tipping_points()["detail"].iloc[-1]
+
+
+def test_a_comparisons_curve_and_map_run_over_what_is_named(fit):
+    assert "half-normal prior" in fit.plot("curve", over="tau_scale", target="tau").get_xlabel()
+    assert fit.plot("curve", over="margin").get_ylabel() == "posterior probability"
+    assert fit.plot("map", over=("margin", "tau_scale")).images[0].get_array().shape == (13, 13)
+    with pytest.raises(ValueError, match="must name two"):
+        fit.plot("map", over="margin")
+    with pytest.raises(ValueError, match="win_rate has no p_equivalent"):
+        fit.plot("map", target="win_rate")

@@ -17,7 +17,8 @@ from bayesbench.estimation.tables import Row
 from bayesbench.estimation.verdicts import Rule
 
 # The search for a prior's scale stops within this ratio, which is about the sampler's own noise.
-_CLOSE_ENOUGH, _MOST_STEPS = 1.2, 12
+_CLOSE_ENOUGH = 1.2
+_LARGEST_STEP, _MOST_STEPS = 4, 12
 
 
 @recorded("tipping_points")
@@ -59,13 +60,15 @@ def _sceptical_prior(fit: Fit, level: float) -> Row:
         holds = verdict == before
         ends[holds], after = (np.log(sd), slack), after if holds else verdict
         if len(ends) == 1:
-            sd, step = sd / step if holds else sd * step, step**2
+            sd, step = sd / step if holds else sd * step, min(step**2, _LARGEST_STEP)
         elif abs(ends[True][0] - ends[False][0]) <= np.log(_CLOSE_ENOUGH) + 1e-9:
             break
         else:
             sd = float(np.exp((ends[True][0] + ends[False][0]) / 2))
-    if len(ends) == 1:
+    if False not in ends:
         return _untipped(before)
+    if True not in ends:
+        return _untipped(before) | {"detail": "it barely holds, and under no such prior"}
     (low, short), (high, spare) = ends[False], ends[True]
     share = float(np.clip(-short / (spare - short), 0, 1)) if spare > short else 0.5
     sd = float(np.exp(low + share * (high - low)))
