@@ -23,6 +23,7 @@ nb_execution_raise_on_error = True
 nb_output_stderr = "remove"
 # The manual has no kernel, so a widget appears as its static result.
 nb_mime_priority_overrides = [("html", "application/vnd.jupyter.widget-view+json", None)]
+nb_ipywidgets_js = {}
 
 here = Path(__file__).parent
 generated = here / "generated"
