@@ -1,6 +1,6 @@
 """The choices behind a comparison, and the usual alternatives to each."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -75,13 +75,13 @@ def _number_label(value: object) -> str:
     return str(value) if value is None else f"{checks.number('A scale or margin', value):g}"
 
 
-def mean_scales(fit: Fit) -> Mapping[str, Any]:
+def _mean_scales(fit: Fit) -> Mapping[str, Any]:
     """From a prior that overrules the data to one that they overrule."""
     size, _ = data_scales(fit)
     return _steps(min(fit.procedure(fit.prior_target)(0.95).se or size, size) / 4, 10 * size)
 
 
-def tau_scales(fit: Fit) -> Mapping[str, Any]:
+def _tau_scales(fit: Fit) -> Mapping[str, Any]:
     """The same around the spread of the scenario means."""
     if len(fit.contrast.scenarios) == 1:
         raise NotApplicableError("there is one scenario")
@@ -205,14 +205,21 @@ def _level_weights_label(factors: Mapping[str, float]) -> str:
     return ", ".join(f"{name} x {times:g}" for name, times in factors.items())
 
 
+# The axes that are a number, and the run of values that a curve or a slider offers for each.
+GRIDS: dict[str, Callable[[Fit], Mapping[str, Any]]] = {
+    "mean_scale": _mean_scales,
+    "tau_scale": _tau_scales,
+    "margin": margins,
+}
+
 _OF_THE_POPULATION = POPULATION.name, NEW_SCENARIO.name, TAU
 _WEIGHTED = FIXED.name, WIN_RATE.name
 _IN_SCORE_UNITS = FIXED.name, POPULATION.name, NEW_SCENARIO.name
 
 AXES = {
     "priors": Axis(_priors, False, _prior_label, mapping_of(Prior), _OF_THE_POPULATION),
-    "mean_scale": Axis(mean_scales, False, _number_label, moves=_OF_THE_POPULATION, routine=False),
-    "tau_scale": Axis(tau_scales, False, _number_label, moves=_OF_THE_POPULATION, routine=False),
+    "mean_scale": Axis(_mean_scales, False, _number_label, moves=_OF_THE_POPULATION, routine=False),
+    "tau_scale": Axis(_tau_scales, False, _number_label, moves=_OF_THE_POPULATION, routine=False),
     "effects": Axis(_effects, False, moves=(*_IN_SCORE_UNITS, TAU)),
     "likelihood": Axis(_likelihood, False, slow=lambda name: name == STUDENT.name),
     "weights": Axis(_weights, True, weights_label, mapping_of(Real), _WEIGHTED),

@@ -79,12 +79,7 @@ class Explorer:
             raise ModuleNotFoundError(_INSTALL)
         from bayesbench.output.notebook import widget
 
-        scales = {
-            "mean_scale": axes.mean_scales,
-            "tau_scale": axes.tau_scales,
-            "margin": axes.margins,
-        }
-        offers = {name: self._offered(values) for name, values in scales.items()}
+        offers = {name: self._offered(values) for name, values in axes.GRIDS.items()}
         offers["failures"] = self._offered(axes.AXES["failures"].defaults)
         return widget.build(self._fit.contrast, offers, self._show)
 

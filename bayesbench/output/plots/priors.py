@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayesbench.analysis.comparison.axes import AXES, margins
+from bayesbench.analysis.comparison.axes import GRIDS, margins
 from bayesbench.analysis.comparison.heterogeneity import heterogeneity
 from bayesbench.analysis.comparison.sensitivity import sensitivity
 from bayesbench.analysis.sensitivity.record import SweepRecord
@@ -16,8 +16,6 @@ from bayesbench.estimation.fit import Fit
 from bayesbench.models.densities import tau_prior
 from bayesbench.output.plots import curves, style
 from bayesbench.output.plots.style import INK, WIDTH, Canvas
-
-_GRIDS = {name: AXES[name].defaults for name in ("mean_scale", "tau_scale")} | {"margin": margins}
 
 
 def _densities(
@@ -86,7 +84,7 @@ def tau(fit: Fit, canvas: Canvas, level: float = 0.95) -> Axes:
 def _swept(fit: Fit, over: Sequence[str], level: float) -> SweepRecord:
     # The margin comes last, since its values then share each fit.
     names = sorted(over, key=lambda name: name == "margin")
-    axes: Mapping[str, object] = {x: checks.entry("over", x, _GRIDS)(fit) for x in names}
+    axes: Mapping[str, object] = {x: checks.entry("over", x, GRIDS)(fit) for x in names}
     if names == ["margin"]:  # it costs no fit, so a curve can have many
         axes = {"margin": margins(fit, 60)}
     return sensitivity(fit, axes, cross=len(axes) > 1, level=level)
@@ -112,5 +110,5 @@ def verdict_map(
 ) -> Axes:
     """The same over two of them."""
     if isinstance(over, str) or len(set(over)) != 2:
-        raise ValueError(f"over must name two of {checks.listing(_GRIDS)}.")
+        raise ValueError(f"over must name two of {checks.listing(GRIDS)}.")
     return curves.verdict_map(_swept(fit, over, level), canvas, target or fit.prior_target.name)
