@@ -1,7 +1,7 @@
 """Fit many variants of one comparison, with a new chain only where one is needed."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from bayesbench.analysis.comparison.variants import (
     OF_PRIORS,
@@ -21,13 +21,22 @@ from bayesbench.models.posterior import Posterior
 from bayesbench.models.spec import Model
 
 
-@dataclass(frozen=True, eq=False)
+class _Latest(NamedTuple):
+    """The last variant fitted. Holding ``changes`` keeps the ids in ``key`` from being reused."""
+
+    key: tuple[dict[str, int], bool]
+    changes: Changes
+    fit: Fit
+    source: str
+
+
+@dataclass(eq=False)
 class Variants:
     """All use the fit's seed. Unless ``refit``, draws are reused where that is accurate."""
 
     fit: Fit
     refit: bool = False
-    _latest: dict[str, Any] = field(default_factory=dict)
+    _latest: _Latest | None = None
 
     def __call__(self, changes: Changes) -> tuple[Fit, str]:
         """The variant, and where its draws come from. Reused ones are of the averages and tau."""
@@ -40,10 +49,10 @@ class Variants:
             return replace(self.fit, options=options), REPORTED
         # Margins that are crossed with another axis follow each other, and share a fit.
         key = {name: id(value) for name, value in others.items()}, options.margin is None
-        latest = self._latest.get("fit")
-        if latest is None or latest[0] != key:
-            latest = self._latest["fit"] = key, others, *self._fitted(others, options)
-        return replace(latest[2], options=options), latest[3]
+        latest = self._latest
+        if latest is None or latest.key != key:
+            latest = self._latest = _Latest(key, others, *self._fitted(others, options))
+        return replace(latest.fit, options=options), latest.source
 
     def _fitted(self, changes: Changes, options: CompareOptions) -> tuple[Fit, str]:
         contrast = contrast_under(self.fit, changes, options)
